@@ -1,0 +1,91 @@
+import logging
+import shutil
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from cee_model.cache import cached_vectors
+from cee_model.encoder import Encoder, windows
+from cee_model.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def encoder(tiny_bert):
+    return Encoder(str(tiny_bert))
+
+
+def plain_bert(encoder, words):
+    ids = encoder.tokenizer.convert_tokens_to_ids(["[CLS]", *words, "[SEP]"])
+    return encoder.network(torch.tensor([ids])).last_hidden_state[0, 1:-1]
+
+
+@pytest.mark.parametrize("odd", [" ", "\t", "\n", "\0", "\u200b", "\ufffd", "😀", "𠀀", "“", "Ａ", "İ", "購"])
+def test_an_unknown_character_keeps_its_slot(encoder, odd):
+    assert_close(encoder.encode([f"甲{odd}乙"])[0], plain_bert(encoder, ["甲", "[UNK]", "乙"]))
+
+
+def test_letters_and_digits_are_lower_cased_and_not_merged(encoder):
+    assert_close(encoder.encode(["AB12"])[0], plain_bert(encoder, ["a", "b", "1", "2"]))
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 14])
+def test_windows_keep_each_character_once_and_with_context(size):
+    for length in range(1, 60):
+        kept = []
+        for window in windows(length, size):
+            seen = range(length)[window.seen]
+            assert len(seen) == min(size, length)
+            for offset in seen[window.kept]:
+                assert offset - seen[0] >= min(size // 4, offset)
+                assert seen[-1] - offset >= min(size // 4, length - 1 - offset)
+                kept.append(offset)
+        assert kept == list(range(length))
+
+
+def test_a_long_text_is_encoded_whole(encoder):
+    text = "甲公司收购了乙公司。丙质押了丁公司股份。ab12甲乙丙丁"
+    (vectors,) = encoder.encode([text])
+    assert len(vectors) == len(text) == 28
+    assert_close(vectors[:10], plain_bert(encoder, text[:14])[:10])
+    assert_close(vectors[10:17], plain_bert(encoder, text[7:21])[3:10])
+    assert_close(vectors[17:], plain_bert(encoder, text[14:])[3:])
+
+
+def test_a_batch_equals_its_texts_alone(encoder):
+    texts = ["甲", "乙公司收购了丙公司。" * 4, "质押股份"]
+    assert_close(encoder.encode(texts), [encoder.encode([text])[0] for text in texts])
+
+
+def test_loading_is_quiet(tiny_bert, capfd, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("transformers"), "propagate", True)
+    Encoder(str(tiny_bert))
+    assert (capfd.readouterr().err, caplog.messages) == ("", [])
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        shutil.rmtree,
+        lambda folder: (folder / "config.json").unlink(),
+        lambda folder: (folder / "tokenizer.json").unlink(),
+        lambda folder: (folder / "model.safetensors").unlink(),
+        lambda folder: (folder / "model.safetensors").write_bytes(b"cut"),
+    ],
+    ids=["no folder", "no config", "no vocabulary", "no weights", "cut weights"],
+)
+def test_a_missing_encoder_is_named_in_one_line(tiny_bert, tmp_path, damage):
+    damage(shutil.copytree(tiny_bert, tmp_path / "bert"))
+    with pytest.raises(InputError, match=r"\Acannot load the encoder .*bert: .+\Z"):
+        Encoder(str(tmp_path / "bert"))
+
+
+def test_the_cache_keeps_the_order_and_then_needs_no_encoder(encoder, tiny_bert, tmp_path):
+    name = str(shutil.copytree(tiny_bert, tmp_path / "bert"))
+    texts = ["乙公司收购", "甲", "乙公司收购", "质押"]
+    vectors = cached_vectors(name, texts, tmp_path)
+    assert_close(vectors.float(), torch.cat(encoder.encode(texts)), atol=0.1, rtol=0)
+    shutil.rmtree(name)
+    assert torch.equal(cached_vectors(name, texts, tmp_path), vectors)
+    with pytest.raises(InputError, match="cannot load the encoder"):
+        cached_vectors(name, texts[::-1], tmp_path)

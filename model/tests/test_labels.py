@@ -1,0 +1,63 @@
+import pytest
+import torch
+
+from cee_model.labels import Labels, Span
+from cee_model.scoring import score
+
+LABELS = Labels(types=("buy", "sell"), longest_trigger=3)
+
+
+def logits_of(starts, ends):
+    """Logits for 8 characters, with these {offset: logit} for `sell`."""
+    logits = torch.full((8, 4), -9.0)
+    for column, marks in ((2, starts), (3, ends)):
+        logits[list(marks), column] = torch.tensor(list(marks.values()), dtype=torch.float32)
+    return logits
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        [],
+        [(0, 1, "buy"), (5, 8, "sell")],
+        [(2, 4, "buy"), (2, 4, "sell")],
+        [(1, 2, "buy"), (2, 4, "buy"), (4, 5, "buy")],
+        [(1, 4, "sell"), (2, 3, "buy")],
+    ],
+    ids=["none", "text edges", "two types", "touching", "nested"],
+)
+def test_decoding_the_targets_gives_the_spans_back(spans):
+    text = "甲😀 𠀀乙收购丙"
+    logits = LABELS.targets(len(text), [Span(*span) for span in spans]) * 8.0 - 4
+    events = LABELS.decode(text, logits)
+    assert [(e.start, e.end, e.type) for e in events] == spans
+    assert [e.trigger for e in events] == [text[start:end] for start, end, _ in spans]
+
+
+@pytest.mark.parametrize(
+    ("starts", "ends", "expected"),
+    [
+        ({2: 5}, {}, []),
+        ({2: 5}, {1: 5}, []),
+        ({2: 5}, {5: 5}, []),
+        ({2: 5}, {3: 1, 4: 9}, [(2, 4)]),
+        ({2: 5, 3: 1}, {4: 5}, [(2, 5)]),
+        ({2: 1, 3: 5}, {4: 5}, [(3, 5)]),
+    ],
+    ids=["no end", "end before start", "too long", "nearest end", "first start best", "second start best"],
+)
+def test_starts_pair_with_ends(starts, ends, expected):
+    assert [(e.start, e.end) for e in LABELS.decode("01234567", logits_of(starts, ends))] == expected
+
+
+def test_threshold_and_score():
+    lenient = LABELS.model_copy(update={"threshold": -1.0})
+    for logits in (logits_of({2: 0}, {3: 30}), logits_of({2: 30}, {3: 0})):
+        assert LABELS.decode("01234567", logits) == []
+        assert [e.score for e in lenient.decode("01234567", logits)] == [pytest.approx(0.5**0.5)]
+
+
+def test_scores_are_micro_averaged_over_start_end_and_type():
+    a, b, c = Span(0, 2, "buy"), Span(0, 2, "sell"), Span(0, 3, "buy")
+    assert score([{a, b}, {c}, {a}], [{a}, {a}, set()]) == pytest.approx((25, 50, 100 / 3))
+    assert score([set()], [set()]) == (0, 0, 0)

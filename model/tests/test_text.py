@@ -1,0 +1,96 @@
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from cee_model.encoder import Encoder
+from cee_model.errors import InputError
+from cee_model.folder import save_model
+from cee_model.labels import Labels
+from cee_model.text import Event, FrontEnd, TextModel, load_text_model, save_text_model
+
+SAMPLES = ["甲公司收购了乙", "质押"]
+
+
+@pytest.fixture
+def text_model(model, tiny_bert):
+    labels = Labels(types=("收购", "质押"), longest_trigger=4, threshold=0.5)
+    front_end = FrontEnd(encoder=str(tiny_bert), encoder_width=12, labels=labels)
+    return TextModel(
+        model, front_end, torch.randn(8, 12).half(), torch.randn(8).half(), torch.empty(0, 8).half()
+    )
+
+
+def with_front_end(text_model, **changes):
+    return replace(text_model, front_end=text_model.front_end.model_copy(update=changes))
+
+
+def test_embedding_projects_the_encoders_vectors(text_model, tiny_bert):
+    (vectors,) = Encoder(str(tiny_bert)).encode([" 甲😀 "])
+    expected = vectors @ text_model.projection_weight.float().T + text_model.projection_bias
+    assert expected.shape == (4, 8)
+    assert_close(text_model.embed(" 甲😀 "), expected)
+
+
+def test_stored_samples_equal_their_embeddings_and_need_no_encoder(text_model, tiny_bert, tmp_path):
+    copy = shutil.copytree(tiny_bert, tmp_path / "bert")
+    save_text_model(with_front_end(text_model, encoder=str(copy)).with_samples(SAMPLES), tmp_path)
+    assert_close(load_text_model(tmp_path).embed("丙丁"), text_model.embed("丙丁"))
+    shutil.rmtree(copy)
+    expected = {text: text_model.embed(text) for text in SAMPLES}
+    assert_close(dict(load_text_model(tmp_path).samples()), expected, atol=1e-6, rtol=2**-11)
+
+
+def test_decoding_scales_integer_logits(text_model):
+    logits = torch.full((4, 4), 128, dtype=torch.int16)  # the threshold exactly
+    logits[1, 2] = logits[2, 3] = 256
+    score = pytest.approx(torch.tensor(1.0).sigmoid().item())
+    assert text_model.decode("😀质押了", logits) == [Event("质押", "质押", 1, 3, score)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [("", "empty"), (" \t\u3000\n", "blank"), ("甲\udcff", "surrogate at offset 1")]
+)
+def test_bad_text_is_refused(text_model, text, cause):
+    with pytest.raises(InputError, match=cause):
+        text_model.embed(text)
+
+
+def test_an_encoder_of_another_width_is_refused(text_model):
+    with pytest.raises(InputError, match="12 wide, but the model needs 768"):
+        with_front_end(text_model, encoder_width=768).embed("甲")
+
+
+def test_a_folder_without_a_front_end_says_so(text_model, tmp_path):
+    save_text_model(text_model, tmp_path)
+    save_model(text_model.network, tmp_path)
+    with pytest.raises(InputError, match="no text front end"):
+        load_text_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"labels": {"types": ["收购"], "longest_trigger": 2}}, r"config\.json: .*need 2 classes, not 4"),
+        ({"adapter": "lora"}, r"config\.json: text\.adapter"),
+        ({"encoder_width": 13}, r"text\.safetensors: projection_weight"),
+        ({"samples": ["甲"]}, r"text\.safetensors: sample_tokens"),
+    ],
+)
+def test_a_front_end_that_does_not_fit_is_refused(text_model, tmp_path, changes, cause):
+    save_text_model(text_model, tmp_path)
+    keys = json.loads((tmp_path / "config.json").read_bytes())
+    keys["text"] |= changes
+    (tmp_path / "config.json").write_text(json.dumps(keys))
+    with pytest.raises(InputError, match=cause):
+        load_text_model(tmp_path)
+
+
+def test_nan_in_the_projection_is_refused(text_model, tmp_path):
+    text_model.projection_bias[3] = torch.nan
+    save_text_model(text_model, tmp_path)
+    with pytest.raises(InputError, match="projection_bias holds NaN"):
+        load_text_model(tmp_path)
