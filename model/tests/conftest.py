@@ -12,9 +12,7 @@ def seeded():
 
 @pytest.fixture
 def config():
-    return Config(
-        length=8, dilations=(1, 2), gate="highway", data_frac=8, weight_frac=6, fc_frac=7, classes=4
-    )
+    return Config(length=8, dilations=(1, 2), gate="highway", data_frac=8, weight_frac=6, fc_frac=7, classes=4)
 
 
 @pytest.fixture

@@ -19,9 +19,7 @@ SAMPLES = ["甲公司收购了乙", "质押"]
 def text_model(model, tiny_bert):
     labels = Labels(types=("收购", "质押"), longest_trigger=4, threshold=0.5)
     front_end = FrontEnd(encoder=str(tiny_bert), encoder_width=12, labels=labels)
-    return TextModel(
-        model, front_end, torch.randn(8, 12).half(), torch.randn(8).half(), torch.empty(0, 8).half()
-    )
+    return TextModel(model, front_end, torch.randn(8, 12).half(), torch.randn(8).half(), torch.empty(0, 8).half())
 
 
 def with_front_end(text_model, **changes):

@@ -1,0 +1,1 @@
+"""PyTorch models of CEE-DGCNN: float, bit-exact, and the text front end."""

@@ -1,0 +1,30 @@
+// value = sat(round(sum, SHIFT)) for COUNT sums side by side: ties go up, and the result is int16.
+// Combinational. One incrementer for each sum.
+module round_saturate #(
+    parameter int COUNT = 1,   // sums
+    parameter int WIDTH = 26,  // bits of a signed sum, at least SHIFT + 16
+    parameter int SHIFT = 6    // fraction bits to drop
+) (
+    input  logic [COUNT*WIDTH-1:0] sums,
+    output logic [   COUNT*16-1:0] values,
+    output logic [      COUNT-1:0] saturated  // the value was clamped
+);
+  localparam logic [WIDTH:0] HALF = ((WIDTH + 1)'(1) << SHIFT) >> 1;
+  localparam int HIGH = WIDTH - SHIFT - 14;  // bits from the int16's sign upward
+
+  if (WIDTH < SHIFT + 16) begin : g_bad_width
+    $error("round_saturate: WIDTH must be at least SHIFT + 16");
+  end
+
+  // {saturated, value}
+  function automatic logic [16:0] narrow(input logic signed [WIDTH-1:0] sum);
+    logic [HIGH-1:0] high;
+    logic [14:0] low;
+    {high, low} = (HIGH + 15)'(((WIDTH + 1)'(sum) + HALF) >> SHIFT);
+    if (high == '0 || high == '1) narrow = {1'b0, high[0], low};
+    else narrow = {1'b1, high[HIGH-1], {15{!high[HIGH-1]}}};
+  endfunction
+
+  always_comb
+    for (int i = 0; i < COUNT; i++) {saturated[i], values[i*16+:16]} = narrow(sums[i*WIDTH+:WIDTH]);
+endmodule

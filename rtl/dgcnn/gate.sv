@@ -1,0 +1,66 @@
+// y = sat(base + round(opening * step, 8)) in every lane, where
+//   highway: base = x, step = c - x     input: base = c, step = x - c     glu: base = x, step = c
+// The opening is the sigmoid, in 256ths. It comes OPENING_DELAY cycles after x and c; the conv buffer
+// covers that wait, which also hides the subtraction.
+// Latency OPENING_DELAY + GATE_STAGES. One multiplier a lane.
+module gate #(
+    parameter  int LANES         = 4,  // values in a beat
+    parameter  int GATE          = 0,  // 0 highway, 1 input, 2 glu
+    parameter  int OPENING_DELAY = 1,  // the sigmoid's latency
+    localparam int BEAT          = LANES * 16
+) (
+    input  logic               clk,
+    input  logic               rst,
+    input  logic               s_valid,
+    input  logic [   BEAT-1:0] s_x,
+    input  logic [   BEAT-1:0] s_conv,
+    input  logic [LANES*9-1:0] s_opening,   // 0 to 256
+    output logic               m_valid,
+    output logic [   BEAT-1:0] m_y,
+    output logic               m_saturated  // some lane was clamped; only glu can be
+);
+  localparam int STEP = 17;
+  localparam int SUM = 25;
+
+  if (GATE < dgcnn_pkg::GATE_HIGHWAY || GATE > dgcnn_pkg::GATE_GLU) begin : g_bad_gate
+    $error("gate: GATE must be 0 (highway), 1 (input) or 2 (glu)");
+  end
+
+  logic [BEAT-1:0] base, other, base_q;
+  logic [LANES*STEP-1:0] steps, steps_q;
+
+  assign base  = GATE == dgcnn_pkg::GATE_INPUT ? s_conv : s_x;
+  assign other = GATE == dgcnn_pkg::GATE_INPUT ? s_x : s_conv;
+
+  always_comb
+    for (int i = 0; i < LANES; i++)
+      steps[i*STEP+:STEP] = STEP'($signed(other[i*16+:16]))
+                          - (GATE == dgcnn_pkg::GATE_GLU ? STEP'(0) : STEP'($signed(base[i*16+:16])));
+
+  delay_line #(.WIDTH(LANES * STEP), .DEPTH(OPENING_DELAY)) u_conv_buffer (
+      .clk, .rst(1'b0), .d(steps), .q(steps_q)
+  );
+  delay_line #(.WIDTH(BEAT), .DEPTH(OPENING_DELAY + 1)) u_base (.clk, .rst(1'b0), .d(base), .q(base_q));
+
+  logic [LANES*SUM-1:0] products_d, products_q, sums;
+  always_comb
+    for (int i = 0; i < LANES; i++)
+      products_d[i*SUM+:SUM] = $signed(steps_q[i*STEP+:STEP]) * $signed({1'b0, s_opening[i*9+:9]});
+
+  always_ff @(posedge clk) products_q <= products_d;
+
+  always_comb
+    for (int i = 0; i < LANES; i++)
+      sums[i*SUM+:SUM] = products_q[i*SUM+:SUM] + SUM'($signed({base_q[i*16+:16], 8'd0}));
+
+  logic [BEAT-1:0] y;
+  logic [LANES-1:0] saturated;
+  round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(8)) u_round (.sums, .values(y), .saturated);
+
+  delay_line #(.WIDTH(1), .DEPTH(OPENING_DELAY + dgcnn_pkg::GATE_STAGES)) u_valid (
+      .clk, .rst, .d(s_valid), .q(m_valid)
+  );
+  delay_line #(.WIDTH(1 + BEAT), .DEPTH(dgcnn_pkg::GATE_STAGES - 1)) u_output (
+      .clk, .rst(1'b0), .d({|saturated, y}), .q({m_saturated, m_y})
+  );
+endmodule

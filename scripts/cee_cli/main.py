@@ -1,0 +1,64 @@
+"""Parses the command line and hands over to one module for each command.
+
+Commands are imported only when they run, so that `--help` never waits for PyTorch.
+"""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from cee_model.errors import InputError
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="cee",
+        description="An FPGA accelerator for Chinese event detection.",
+        epilog="Exit status: 0 success, 1 a check failed, 2 bad input or a missing tool.",
+    )
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.add_argument("--json", action="store_true", help="print one JSON object")
+        return sub
+
+    def add_build_options(sub: argparse.ArgumentParser) -> None:
+        sub.add_argument("--model", type=Path, metavar="DIR", help="model folder (default: the shipped one)")
+        sub.add_argument("--lanes", type=int, metavar="N", help="1 to 32 (default: the most that fit)")
+
+    command("setup", "install the EDA tools and print their versions")
+
+    sim = command("sim", "run the RTL and compare every layer with the golden model")
+    sim.add_argument("--sim", choices=["verilator", "icarus"], default="verilator", type=str.lower)
+    sim.add_argument("--top", choices=["pipeline"], default="pipeline", type=str.lower)
+    add_build_options(sim)
+    source = sim.add_mutually_exclusive_group()
+    source.add_argument("--text", help="a sentence to encode (default: one that the model stores)")
+    source.add_argument("--input", type=Path, metavar="X.npy", help="[tokens, length], int16 or float")
+    sim.add_argument("--stall", type=float, default=0.0, metavar="P", help="chance of a stall each cycle")
+    sim.add_argument("--seed", type=int, default=1, metavar="S", help="seeds the stalls")
+    sim.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")
+    sim.add_argument("--waves", action="store_true", help="write an FST file under build/waves/")
+    sim.add_argument("--dump", type=Path, metavar="OUT.npz", help="save the RTL's layers, logits and argmax")
+
+    lint = command("lint", "check the RTL with verilator -Wall")
+    lint.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")
+    return top
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    args = parser().parse_args(arguments)
+    # A termination unwinds like Ctrl-C, which stops the simulator and removes temporary files.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        passed = import_module(f"cee_cli.{args.command}").run(args)
+    except (InputError, OSError) as error:
+        print(f"cee: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0 if passed else 1

@@ -1,0 +1,107 @@
+"""`cee sim`: text or vectors through the RTL, with every layer checked."""
+
+import json
+import os
+import shutil
+import tempfile
+from argparse import Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from cee_model.errors import InputError
+from cee_model.folder import SHIPPED, load_model
+from cee_model.text import Event, load_text_model
+from cee_tb import design
+from cee_tb.bulk.job import Job, Report
+from cee_tb.bulk.simulate import Run, simulate
+
+
+def run(args: Namespace) -> bool:
+    folder = args.model or SHIPPED
+    config = load_model(folder).config
+    lanes = design.widest_lanes(config) if args.lanes is None else args.lanes
+    design.parameters(config, lanes)  # refuse a bad lane count before the encoder loads
+    if args.dump and (args.dump.is_dir() or not os.access(args.dump.parent, os.W_OK)):
+        raise InputError(f"cannot write the dump to {args.dump}")
+
+    with tempfile.TemporaryDirectory(prefix="cee-sim-") as name:
+        scratch, text, events = Path(name), None, None
+        if args.input is None:
+            reader = load_text_model(folder)
+            text, vectors = reader.samples()[0] if args.text is None else (args.text, reader.embed(args.text))
+            np.save(scratch / "text.npy", vectors.numpy())
+        job = Job(
+            model=folder,
+            input=args.input or scratch / "text.npy",
+            origin=None if args.input else () if args.text is None else (f"--text={args.text}",),
+            lanes=lanes,
+            simulator=args.sim,
+            top=args.top,
+            stall=args.stall,
+            seed=args.seed,
+            rtl=args.rtl or design.RTL,
+            keep_layers=args.dump is not None,
+        )
+        done = simulate(job, scratch, args.waves)
+        if text is not None and done.report.passed:
+            events = reader.decode(text, torch.tensor(np.array(done.results()["logits"])))
+        if args.dump and done.report.error is None:
+            _dump(done, args.dump)
+        waves = _keep_waves(done.waves)
+
+    report = done.report
+    if args.json:
+        extras = {
+            "text": text,
+            "events": None if events is None else [asdict(event) for event in events],
+            "waves": waves and str(waves),
+            "replay": job.replay_command(),
+        }
+        print(json.dumps({"passed": report.passed, **report.model_dump(), **extras}, ensure_ascii=False))
+    else:
+        for label, line in _summary(job, report, text, events, waves):
+            print(f"{label:<9}{line}")
+    return report.passed
+
+
+def _summary(
+    job: Job, report: Report, text: str | None, events: list[Event] | None, waves: Path | None
+) -> list[tuple[str, str]]:
+    rows = [] if text is None else [("Text", text)]
+    if events is not None:
+        rows += [("Event", f"{e.type}  {e.trigger}  [{e.start}, {e.end})  score {e.score:.2f}") for e in events]
+        rows += [] if events else [("Event", "none")]
+    rows += [("RTL", f"{job.top}, {job.lanes} lanes, on {job.simulator}")]
+    if report.saturated_inputs:
+        rows += [("Input", f"{report.saturated_inputs:,} values saturated when quantized")]
+    if report.passed:
+        layers = report.layers_checked
+        rows += [
+            (
+                "Cycles",
+                f"{report.cycles_per_token:g} a token; latency {report.latency_cycles}; "
+                f"one layer {report.layer_latency_cycles}",
+            ),
+            ("PASS", f"{layers} of {layers} layers and the logits bit-exact on {report.tokens:,} tokens"),
+        ]
+    else:
+        rows += [("FAIL", report.failure().replace("\n", "\n" + " " * 7)), ("Replay", job.replay_command())]
+    return rows + ([("Waves", str(waves))] if waves else [])
+
+
+def _dump(done: Run, path: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as beside:
+        whole = Path(beside, "dump.npz")
+        np.savez(whole, allow_pickle=False, layers=done.layers(), **done.results())
+        whole.replace(path)
+
+
+def _keep_waves(waves: Path | None) -> Path | None:
+    if waves is None or not waves.exists():
+        return None
+    kept = Path("build", "waves", f"{waves.parent.name}.fst")
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.move(waves, kept))

@@ -1,0 +1,45 @@
+import pytest
+import rattler
+from rattler.exceptions import GatewayError, SolverError
+
+from cee_tb import tools
+
+
+@pytest.fixture
+def registry(monkeypatch, tmp_path):
+    """A stand-in for conda-forge, an empty cache, and the real tools on PATH. Lists what gets installed."""
+    monkeypatch.setenv("PATH", tools.environment()["PATH"])
+    monkeypatch.setenv("CEE_CACHE", str(tmp_path / "cache"))
+    installs = []
+
+    async def solve(channels, packages, *args, **options):
+        if any("iverilog" in package for package in packages):
+            raise SolverError("no such package")
+        return packages
+
+    async def install(records, prefix, **options):
+        prefix.mkdir()
+        installs.append(records)
+
+    monkeypatch.setattr(rattler, "solve", solve)
+    monkeypatch.setattr(rattler, "install", install)
+    return installs
+
+
+def test_path_serves_where_conda_forge_has_no_build(cee, registry):
+    done = cee("setup", "--json")
+    assert sorted(done.json) == ["iverilog", "verilator", "yosys"]
+    assert "no iverilog" in done.err
+    assert [package.split()[0] for package in registry[0]][:2] == ["verilator", "yosys"]
+    assert cee("setup").status == 0
+    assert len(registry) == 1
+
+
+def test_an_unreachable_registry_is_named(cee, registry, monkeypatch):
+    async def solve(*args, **options):
+        raise GatewayError("connection refused")
+
+    monkeypatch.setattr(rattler, "solve", solve)
+    done = cee("setup")
+    assert done.status == 2
+    assert "conda-forge: connection refused" in done.err

@@ -1,0 +1,1 @@
+"""The bench kit: simulator runner, drivers, monitors and scoreboards."""

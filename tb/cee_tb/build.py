@@ -1,0 +1,116 @@
+"""Compiles RTL for a simulator. Builds are cached by content, parameters and tool version."""
+
+import hashlib
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+from cee_model.errors import InputError
+from cee_tb import design, launcher, process, tools
+from cee_tb.launcher import Simulator
+
+_TIMEOUT = 3600
+_COMPILERS = {"verilator": "verilator", "icarus": "iverilog"}
+
+
+class BuildError(InputError):
+    """The RTL does not compile."""
+
+
+@dataclass(frozen=True)
+class Build:
+    simulator: Simulator
+    top: str
+    parameters: design.Parameters = field(default_factory=dict)
+    rtl: Path = design.RTL
+    waves: bool = False
+    fast: bool = False  # Verilator compiles for longer, and then runs faster
+
+    @property
+    def product_name(self) -> str:
+        return self.top if self.simulator == "verilator" else f"{self.top}.vvp"
+
+    def product(self, tick: Callable[[], object] = lambda: None) -> Path:
+        """The compiled simulation. `tick` is called now and then while it compiles."""
+        files = self._snapshot()
+        tool = tools.require(_COMPILERS[self.simulator])
+        # A product links to this installation's cocotb, and this file holds the compiler's flags.
+        setting = (tool, tools.prefix(), sys.prefix, version("cocotb"), Path(__file__).read_bytes())
+        shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.fast)
+        key = hashlib.sha256(repr((setting, shape, files)).encode()).hexdigest()[:20]
+        product = tools.cache_dir() / "builds" / f"{self.top}-{key}"
+        product.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(product.with_suffix(".lock")):
+            if not product.exists():
+                with tempfile.TemporaryDirectory(dir=product.parent) as scratch:
+                    self._compile(files, Path(scratch), tick).replace(product)
+        return product
+
+    def _snapshot(self) -> dict[str, bytes]:
+        """What is hashed is what is compiled, even if someone saves a file meanwhile."""
+        return {self._place(path): path.read_bytes() for path in design.sources(self.top, self.rtl)}
+
+    def _place(self, path: Path) -> str:
+        if path.is_relative_to(self.rtl):
+            return f"rtl/{path.relative_to(self.rtl)}"
+        return f"hdl/{path.name}"
+
+    def _compile(self, files: dict[str, bytes], scratch: Path, tick: Callable[[], object]) -> Path:
+        for name, content in files.items():
+            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).write_bytes(content)
+        steps, _ = launcher.commands(
+            self.simulator,
+            scratch,
+            toplevel=self.top,
+            module="",
+            verilog_sources=[str(scratch / name) for name in files if not design.is_header(Path(name))],
+            includes=[str(scratch / "rtl"), *sorted({str((scratch / name).parent) for name in files})],
+            parameters=dict(self.parameters),
+            waves=self.waves,
+            compile_only=True,
+        )
+        if self.simulator == "verilator":
+            steps[0] += self._verilator_flags(scratch)
+            steps[1] += self._make_flags()
+        log = scratch / "build.log"
+        for step in steps:
+            # Relative paths let ccache share objects between builds, and keep messages short.
+            step = [word.replace(f"{scratch}/", "") for word in step]
+            problem = process.run(step, scratch, _compiler_environment(), log, _TIMEOUT, tick)
+            lines = log.read_text(errors="replace").splitlines()
+            # Icarus only warns of a parameter that it could not set.
+            if problem or any(re.search(r"parameter .* not found|<command line>: error", x) for x in lines):
+                said = [line for line in lines if re.search(r"error|warning", line, re.IGNORECASE)]
+                raise BuildError("\n".join([f"{self.top} does not build:", *(said or lines)[:10]]))
+        return scratch / self.product_name
+
+    def _verilator_flags(self, scratch: Path) -> list[str]:
+        # Only the top's ports are visible to Python, so that the rest can be optimized.
+        public = scratch / "public.vlt"
+        public.write_text(f'`verilator_config\npublic_flat_rw -module "{self.top}" -port "*"\n')
+        flags = ["--no-public-flat-rw", str(public), "--no-timing", "--x-initial", "unique"]
+        flags += ["-Wno-lint", "-Wno-UNOPTFLAT"]  # `cee lint` looks at those
+        if self.fast:
+            return [*flags, "--output-split", "200000", "--output-split-cfuncs", "2000"]
+        # Loops over lanes stay loops: a seventh of the compile time, and a fortieth of the speed.
+        return [*flags, "--unroll-count", "1", "-fno-expand", "--output-split", "0"]
+
+    def _make_flags(self) -> list[str]:
+        flags = [f"-j{os.cpu_count()}", f"OPT_FAST={'-O1' if self.fast else '-O0'}", "OPT_GLOBAL=-O1"]
+        return [*flags, "OBJCACHE=ccache"] if tools.locate("ccache") else flags
+
+
+def _compiler_environment() -> dict[str, str]:
+    # The tool folder has the compression libraries that FST waves need.
+    return tools.environment() | {
+        "CCACHE_DIR": str(tools.cache_dir() / "ccache"),
+        "CPATH": str(tools.prefix() / "include"),
+    }

@@ -1,0 +1,40 @@
+"""Reads the files that `hdl/pipeline_probe.svh` writes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cee_model.config import Config
+
+UNKNOWN = 1 << 20  # stands for each value of a beat that had an X
+Values = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Capture:
+    layers: list[Values]  # each layer's output, as one flat run of values
+    results: Values  # [tokens, classes + 2]: the logits, the argmax and the flags
+    result_cycles: Values
+    beats_in: int
+    first_beat_cycle: int
+    first_layer_cycle: int  # when the first layer's latest beat left
+
+
+def read(folder: Path, config: Config, lanes: int) -> Capture:
+    def values(count: int) -> tuple[str, str, tuple[int]]:
+        return "values", "<i2", (count + count % 2,)
+
+    beats = np.fromfile(folder / "beats.bin", [("layer", "<u2"), ("unknown", "<u2"), values(lanes)])
+    data = beats["values"][:, :lanes].astype(np.int32)
+    data[beats["unknown"] != 0] = UNKNOWN
+    owner = beats["layer"].copy()
+    layers = [data[owner == layer].ravel() for layer in range(config.layers)]
+
+    raw = (folder / "results.bin").read_bytes()
+    record = np.dtype([("cycle", "<i4"), ("flags", "<u2"), ("unknown", "<u2"), values(config.classes + 1)])
+    out = np.frombuffer(raw[:-12], record)
+    results = np.column_stack([out["values"][:, : config.classes + 1], out["flags"]]).astype(np.int32)
+    results[out["unknown"] != 0] = UNKNOWN
+    return Capture(layers, results, out["cycle"], *np.frombuffer(raw[-12:], "<i4").tolist())

@@ -1,0 +1,35 @@
+"""Clock, reset and time-outs, all counted in cycles."""
+
+from collections.abc import Coroutine
+from typing import Any, TypeVar
+
+from cocotb.clock import Clock
+from cocotb.triggers import RisingEdge, Timer, with_timeout
+
+PERIOD_NS = 10
+T = TypeVar("T")
+
+
+async def start(dut: Any) -> None:
+    """Start the clock, which runs in C++ and costs Python nothing, and reset the design."""
+    Clock(dut.clk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+    await reset(dut)
+
+
+async def reset(dut: Any) -> None:
+    """One cycle of reset is all that the RTL may ask for."""
+    if hasattr(dut, "rst"):
+        dut.rst.value = 1
+        await RisingEdge(dut.clk)
+        dut.rst.value = 0
+
+
+async def cycles(dut: Any, count: int) -> None:
+    """From one rising edge to the `count`th after it, without waking in between."""
+    await Timer(count * PERIOD_NS - 1, "ns")
+    await RisingEdge(dut.clk)
+
+
+async def within(count: float, work: Coroutine[Any, Any, T]) -> T:
+    """Raises SimTimeoutError after `count` cycles."""
+    return await with_timeout(work, int(count) * PERIOD_NS, "ns")

@@ -1,0 +1,89 @@
+"""The RTL's files and parameters, for simulation, lint and synthesis alike."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import get_args
+
+from cee_model.config import Config, Gate
+from cee_model.errors import InputError
+
+Parameters = Mapping[str, int | str]
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the RTL inside this package; a checkout keeps it at the top.
+RTL = _PACKAGE / "rtl" if (_PACKAGE / "rtl").is_dir() else _PACKAGE.parents[1] / "rtl"
+HARNESSES = _PACKAGE / "hdl"
+
+_SUFFIXES = (".v", ".sv", ".vh", ".svh")
+# A name as it stands in a package reference, an instance or an include.
+_REFERENCE = re.compile(r'\b(\w+)(?=::|\s*#\s*\(|\s+\w+\s*\(|\.s?vh")')
+
+LANE_COUNTS = (1, 2, 4, 8, 16, 32)
+GATES: tuple[Gate, ...] = get_args(Gate)  # in the order of the RTL's GATE parameter
+
+
+def code(path: Path) -> str:
+    """A Verilog file without its comments."""
+    return re.sub(r"//[^\n]*|/\*.*?\*/", "", path.read_text("latin-1"), flags=re.DOTALL)
+
+
+def modules(root: Path) -> dict[str, Path]:
+    """Every module, package and header below `root`. Each has a file of its own name."""
+    return {path.stem: path for path in sorted(root.rglob("*")) if path.suffix in _SUFFIXES}
+
+
+def is_header(path: Path) -> bool:
+    return path.suffix.endswith("h")
+
+
+def sources(top: str, rtl: Path = RTL) -> list[Path]:
+    """The files that `top` needs, packages first. The RTL itself says which those are."""
+    known = modules(HARNESSES) | modules(rtl)
+    if top not in known:
+        raise InputError(f"{rtl} has no {top}.sv")
+    needed = [top]
+    for name in needed:
+        needed += sorted({*_REFERENCE.findall(code(known[name]))} & {*known} - {*needed})
+    return [known[name] for name in sorted(needed, key=lambda name: (not name.endswith("_pkg"), name))]
+
+
+def packed_dilations(dilations: tuple[int, ...]) -> str:
+    return f"{8 * len(dilations)}'h{bytes(reversed(dilations)).hex()}"
+
+
+def parameters(config: Config, lanes: int) -> Parameters:
+    """The parameters of a pipeline that runs this network."""
+    if lanes not in LANE_COUNTS:
+        raise InputError(f"the lane count must be 1, 2, 4, 8, 16 or 32, not {lanes}")
+    if config.length % lanes:
+        raise InputError(f"{lanes} lanes do not divide the model's length of {config.length}")
+    return {
+        "LENGTH": config.length,
+        "LANES": lanes,
+        "LAYERS": config.layers,
+        "DILATIONS": packed_dilations(config.dilations),
+        "CLASSES": config.classes,
+        "GATE": GATES.index(config.gate),
+        "DATA_FRAC": config.data_frac,
+        "WEIGHT_FRAC": config.weight_frac,
+        "FC_FRAC": config.fc_frac,
+    }
+
+
+def network(given: Parameters) -> Config:
+    """The network that these parameters build. What a block does not have takes a plain default."""
+    packed = str(given.get("DILATIONS", "8'h01")).partition("'h")[2]
+    return Config(
+        length=int(given.get("LENGTH", 1)),
+        dilations=tuple(reversed(bytes.fromhex(packed))),
+        gate=GATES[int(given.get("GATE", 0))],
+        data_frac=int(given.get("DATA_FRAC", 8)),
+        weight_frac=int(given.get("WEIGHT_FRAC", 6)),
+        fc_frac=int(given.get("FC_FRAC", 10)),
+        classes=int(given.get("CLASSES", 1)),
+    )
+
+
+def widest_lanes(config: Config) -> int:
+    return max(lanes for lanes in LANE_COUNTS if config.length % lanes == 0)

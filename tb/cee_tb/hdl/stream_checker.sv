@@ -1,0 +1,23 @@
+// Stops the simulation when a valid/ready channel breaks the handshake's rules.
+module stream_checker #(
+    parameter int WIDTH = 1
+) (
+    input logic             clk,
+    input logic             rst,
+    input logic             valid,
+    input logic             ready,
+    input logic [WIDTH-1:0] payload
+);
+  logic stalled_q;
+  logic [WIDTH-1:0] payload_q;
+
+  always @(posedge clk) begin
+    stalled_q <= !rst && valid && !ready;
+    payload_q <= payload;
+    if (rst === 1'b0) begin
+      if (^{valid, ready} === 1'bx) $fatal(1, "%m: valid or ready is X");
+      if (stalled_q && !valid) $fatal(1, "%m: valid fell during a stall");
+      if (stalled_q && payload !== payload_q) $fatal(1, "%m: the payload changed during a stall");
+    end
+  end
+endmodule

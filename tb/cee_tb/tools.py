@@ -1,0 +1,71 @@
+"""Finds the EDA tools: those that `cee setup` installed, or else new enough ones on PATH."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from cee_model.errors import InputError
+
+
+@dataclass(frozen=True)
+class Tool:
+    package: str  # the conda-forge build that the project is tested with
+    version_flag: str
+    oldest: str  # accepted from PATH
+
+
+TOOLS = {
+    "verilator": Tool("verilator 5.052.*", "--version", "5.036"),
+    "iverilog": Tool("iverilog 13.*", "-V", "12.0"),
+    "yosys": Tool("yosys 0.69.*", "-V", "0.50"),
+}
+
+# An outer make or Python must not configure the make and Python that Verilator starts.
+_WITHHELD = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "PYTHONHOME", "PYTHONPATH")
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("CEE_CACHE") or user_cache_path("cee-dgcnn")).absolute()
+
+
+def prefix() -> Path:
+    return cache_dir() / "tools"
+
+
+def environment() -> dict[str, str]:
+    """The environment that tools run in."""
+    env = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    env["PATH"] = os.pathsep.join([str(prefix() / "bin"), env.get("PATH", os.defpath)])
+    if (prefix() / "bin" / "verilator").exists():
+        env.pop("VERILATOR_ROOT", None)
+    return env
+
+
+def locate(name: str) -> str | None:
+    return shutil.which(name, path=environment()["PATH"])
+
+
+def require(name: str) -> str:
+    """The tool's version, or an error that says how to get it."""
+    path = locate(name)
+    if path is None:
+        raise InputError(f"{name} is not installed; run `cee setup`")
+    found, oldest = _version(path, TOOLS[name].version_flag), TOOLS[name].oldest
+    if [*map(int, found.split("."))] < [*map(int, oldest.split("."))]:
+        raise InputError(f"{path} is version {found}, and {oldest} or later is needed; run `cee setup`")
+    return found
+
+
+@cache
+def _version(path: str, flag: str) -> str:
+    said = subprocess.run([path, flag], capture_output=True, text=True, env=environment(), timeout=60)
+    number = re.search(r"\d+\.\d+", said.stdout)
+    if number is None:
+        raise InputError(f"{path} does not report a version; run `cee setup`")
+    return number[0]

@@ -1,0 +1,77 @@
+import torch
+from cocotb.triggers import RisingEdge
+
+from cee_model import arithmetic
+from cee_tb import clocking
+from cee_tb.beats import adding, beats, drive, token_beats
+from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.layout import MISFRAMED, SATURATED
+from cee_tb.settings import settings
+from cee_tb.stimulus import awkward
+
+PARAMETERS = {
+    "three-beats": {"LANES": 2, "BEATS": 3, "CLASSES": 3, "FC_FRAC": 7},
+    "one-beat": {"LANES": 1, "BEATS": 1, "CLASSES": 1, "FC_FRAC": 15},
+    "no-fraction": {"LANES": 8, "BEATS": 4, "CLASSES": 6, "FC_FRAC": 0},
+}
+
+
+class ClassifierBench(Bench):
+    def __init__(self, dut):
+        super().__init__(dut)
+        self.lanes, self.classes = settings()["LANES"], settings()["CLASSES"]
+        self.length = self.lanes * settings()["BEATS"]
+        self.tokens = self.source("s_", "last", "flags", "data")
+        self.expected = self.monitor("m_", "flags", "logits", "argmax")
+        self.loaded = False
+        dut.write_class.value = 0
+
+    async def load(self, weight, bias):
+        self.weight, self.bias, self.loaded = weight, bias, False
+        drive(self.dut.biases, bias.tolist())
+        for k, rows in enumerate(weight.view(self.classes, -1, self.lanes).tolist()):
+            for row, data in enumerate(rows):
+                self.dut.write_class.value, self.dut.write_row.value = 1 << k, row
+                drive(self.dut.write_data, data)
+                await RisingEdge(self.dut.clk)
+        self.dut.write_class.value = 0
+        drive(self.dut.write_data, awkward(self.rng, self.lanes, 8).tolist())
+        await clocking.cycles(self.dut, 1)
+        self.loaded = True
+
+    async def classify(self, y, idle):
+        logits = arithmetic.classify(y, self.weight, self.bias, settings()["FC_FRAC"])
+        flags = torch.tensor(self.rng.choice([0] * 10 + [1, 2], (len(y), settings()["BEATS"])))
+        misframed = (flags == MISFRAMED).any(1)
+        saturated = (flags == SATURATED).any(1) | logits.saturated.any(1)
+        merged = misframed * MISFRAMED | saturated * SATURATED
+        self.expected.extend(beats(flags=merged, logits=logits.value, argmax=logits.value.argmax(1), y=y))
+        await self.tokens.send(adding(token_beats(self.lanes, data=y), flags=flags.flatten()), idle)
+
+
+@scenario()
+async def reloaded_weights(dut):
+    bench = ClassifierBench(dut)
+
+    async def traffic(idle):
+        if not bench.loaded or bench.rng.random() < 0.5:
+            await bench.load(awkward(bench.rng, (bench.classes, bench.length), 8), awkward(bench.rng, bench.classes))
+        y = awkward(bench.rng, (30, bench.length)) >> torch.tensor(bench.rng.integers(12, size=(30, 1)))
+        await bench.classify(y, idle)
+
+    await stream_scenarios(bench, traffic, idles=[0, 0.3, 0.7] * 3)
+
+
+@scenario()
+async def largest_sums_do_not_wrap(dut):
+    bench = ClassifierBench(dut)
+    await bench.start()
+    for weight in (-128, 127):
+        for bias in (-32768, 32767):
+            await bench.load(torch.full((bench.classes, bench.length), weight), torch.full((bench.classes,), bias))
+            await bench.classify(torch.tensor([[-32768], [32767], [0]]).expand(-1, bench.length), 0)
+            await bench.finish()
+
+
+def test_classifier(run_bench):
+    run_bench()
