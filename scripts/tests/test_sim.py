@@ -88,9 +88,8 @@ def test_a_planted_fault_names_its_layer(cee, deep, edited_rtl, fault):
 def test_a_wrong_table_entry_names_the_first_layer_that_reads_it(cee, live_job, edited_rtl):
     model, folder, tokens = live_job(count=2, length=32, dilations=(1, 2, 4) * 8)
     rtl = edited_rtl("sigmoid_lut", "{\n    8'd128,", "{\n    8'd10,")
-    reads = [
-        ((step.conv >> 2).clamp(-2, 1) + 1) // 2 == 0 for step in model.trace(torch.tensor(np.load(tokens))).layers
-    ]
+    steps = model.trace(torch.tensor(np.load(tokens))).layers
+    reads = [(step.conv >= -4) & (step.conv < 4) for step in steps]
     done = cee("sim", "--sim", "icarus", "--model", folder, "--input", tokens, "--rtl", rtl, "--json")
     wrong = done.json["first_mismatch"]
     assert done.status == 1
@@ -108,7 +107,7 @@ def test_the_replay_command_fails_again_and_leaves_waves(cee, ties, edited_rtl, 
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (("layer_stack", ".s_valid(g_link[n].valid)", ".s_valid(g_link[n].valid && n != 9)"), "layer 9 gave 0 of 8"),
+        (("pe", ".s_valid(conv_valid)", ".s_valid(conv_valid && DILATION != 4)"), "layer 2 gave 0 of 8"),
         (("classifier", ".d(dot_valid && dot_last)", ".d(1'b0)"), "the classifier gave 0 of 1"),
         (("classifier", ".d(dot_valid && dot_last)", ".d(dot_valid)"), "stray data"),
         (("admission", "weights_ready  <= 1'b1", "weights_ready  <= 1'b0"), "weights did not finish"),

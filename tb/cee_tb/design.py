@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import get_args
 
-from cee_model.config import Config, Gate
+from cee_model.arithmetic import Gate
+from cee_model.config import Config
 from cee_model.errors import InputError
 
 Parameters = Mapping[str, int | str]

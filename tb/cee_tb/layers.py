@@ -12,7 +12,8 @@ from cee_tb.layout import SATURATED
 
 
 async def check_layers(dut: Any, network: Config, lanes: int, biases: Any) -> None:
-    bench, lively = Bench(dut), []
+    bench = Bench(dut)
+    lively: list[bool] = []
     source = bench.source("s_", "last", "flags", "data")
     expected = bench.monitor("m_", "last", "flags", "data")
 

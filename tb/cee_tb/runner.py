@@ -75,7 +75,7 @@ def _plus_args(build: Build, seed: int) -> list[str]:
 
 def _verdict(results: Path, log: str, problem: str | None) -> list[str]:
     if complaints := _RTL_COMPLAINT.findall(log):
-        raise SimulationError(f"the simulation reported: {complaints[0]}")
+        raise SimulationError("the simulation reported: " + "\n".join(complaints[:3]))
     tail = "\n".join(log.splitlines()[-25:])
     if problem or not results.exists():
         raise SimulationError(f"{problem or 'the bench left no results'}\n{tail}")

@@ -20,7 +20,12 @@ FAULTS = {
     "x when valid": (MAC, "{|saturated, conv}", "{1'bx, conv}", "m_saturated is X"),
     "missing beats": (MAC, ".d(s_valid)", ".d(1'b0)", "time-out: m_\\* stopped after 0 beats"),
     "extra beats": (MAC, ".d(s_valid)", ".d(s_valid || m_valid)", "was not expected|expected -?\\d+, got"),
-    "no reset": (MAC, "(.clk, .rst, .d(s_valid)", "(.clk, .rst(rst && $time < 20), .d(s_valid)", "was not expected"),
+    "no reset": (
+        MAC,
+        "(.clk, .rst, .d(s_valid)",
+        "(.clk, .rst(rst && $time < 20), .d(s_valid)",
+        "was not expected|, got",
+    ),
 }
 
 

@@ -12,9 +12,9 @@ from cee_tb.build import Build, BuildError
 
 RTL = """
 `include "offset.svh"
-module constant #(parameter int VALUE = 1) (input logic complain, output logic [7:0] q);
+module constant #(parameter int VALUE = 1) (input logic [15:0] mood, output logic [7:0] q);
   assign q = 8'(VALUE + `OFFSET);
-  always @(posedge complain) $error("the RTL objects");
+  always @(posedge mood[0]) if (mood == 16'hbad1) $error("the RTL objects");
 endmodule
 """
 HEADER = "import cocotb\nfrom cocotb.triggers import Timer\nfrom cee_tb.settings import settings\n"
@@ -89,8 +89,8 @@ def test_an_error_in_the_rtl_fails(build, run):
     complains = """
         @cocotb.test()
         async def complains(dut):
-            for level in (0, 1, 1):
-                dut.complain.value = level
+            for mood in (0, 0xBAD1, 0xBAD1):
+                dut.mood.value = mood
                 await Timer(1, "ns")
     """
     with pytest.raises(runner.SimulationError, match="the RTL objects"):
