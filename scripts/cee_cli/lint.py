@@ -8,7 +8,7 @@ from pathlib import Path
 from cee_model.config import Config
 from cee_tb import design, tools
 
-_TOPS = ["pipeline"]
+_TOPS = ["accelerator"]
 _CORNERS = [
     (1, Config(length=1, dilations=(1,), gate="glu", data_frac=6, weight_frac=0, fc_frac=0, classes=1)),
     (

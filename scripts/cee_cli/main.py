@@ -34,7 +34,7 @@ def parser() -> argparse.ArgumentParser:
 
     sim = command("sim", "run the RTL and compare every layer with the golden model")
     sim.add_argument("--sim", choices=["verilator", "icarus"], default="verilator", type=str.lower)
-    sim.add_argument("--top", choices=["pipeline"], default="pipeline", type=str.lower)
+    sim.add_argument("--top", choices=["accelerator", "pipeline"], default="accelerator", type=str.lower)
     add_build_options(sim)
     source = sim.add_mutually_exclusive_group()
     source.add_argument("--text", help="a sentence to encode (default: one that the model stores)")
@@ -44,6 +44,10 @@ def parser() -> argparse.ArgumentParser:
     sim.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")
     sim.add_argument("--waves", action="store_true", help="write an FST file under build/waves/")
     sim.add_argument("--dump", type=Path, metavar="OUT.npz", help="save the RTL's layers, logits and argmax")
+
+    export = command("export", "write the RTL, headers, weights and a known-answer job for an integrator")
+    export.add_argument("out", type=Path, metavar="OUT", help="a new or empty folder")
+    add_build_options(export)
 
     lint = command("lint", "check the RTL with verilator -Wall")
     lint.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")

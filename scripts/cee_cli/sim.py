@@ -22,8 +22,7 @@ from cee_tb.bulk.simulate import Run, simulate
 def run(args: Namespace) -> bool:
     folder = args.model or SHIPPED
     config = load_model(folder).config
-    lanes = design.widest_lanes(config) if args.lanes is None else args.lanes
-    design.parameters(config, lanes)  # refuse a bad lane count before the encoder loads
+    lanes = design.choose_lanes(config, args.lanes)
     if args.dump and (args.dump.is_dir() or not os.access(args.dump.parent, os.W_OK)):
         raise InputError(f"cannot write the dump to {args.dump}")
 
@@ -83,7 +82,8 @@ def _summary(
             (
                 "Cycles",
                 f"{report.cycles_per_token:g} a token; latency {report.latency_cycles}; "
-                f"one layer {report.layer_latency_cycles}",
+                f"one layer {report.layer_latency_cycles}"
+                + (f"; {report.job_cycles:,} from DDR to DDR" if report.job_cycles else ""),
             ),
             ("PASS", f"{layers} of {layers} layers and the logits bit-exact on {report.tokens:,} tokens"),
         ]

@@ -64,6 +64,11 @@ class Bench:
     async def start(self) -> None:
         await clocking.start(self.dut)
 
+    async def until(self, signal: Any) -> None:
+        await RisingEdge(self.dut.clk)
+        while not signal.value:
+            await RisingEdge(self.dut.clk)
+
     async def interrupt(self, traffic: Coroutine[Any, Any, None], after: int) -> None:
         """Start some traffic and reset the block in the middle of it. Nothing more may come out."""
         task = cocotb.start_soon(traffic)

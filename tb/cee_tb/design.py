@@ -55,13 +55,9 @@ def packed_dilations(dilations: tuple[int, ...]) -> str:
 
 def parameters(config: Config, lanes: int) -> Parameters:
     """The parameters of a pipeline that runs this network."""
-    if lanes not in LANE_COUNTS:
-        raise InputError(f"the lane count must be 1, 2, 4, 8, 16 or 32, not {lanes}")
-    if config.length % lanes:
-        raise InputError(f"{lanes} lanes do not divide the model's length of {config.length}")
     return {
         "LENGTH": config.length,
-        "LANES": lanes,
+        "LANES": choose_lanes(config, lanes),
         "LAYERS": config.layers,
         "DILATIONS": packed_dilations(config.dilations),
         "CLASSES": config.classes,
@@ -86,5 +82,12 @@ def network(given: Parameters) -> Config:
     )
 
 
-def widest_lanes(config: Config) -> int:
-    return max(lanes for lanes in LANE_COUNTS if config.length % lanes == 0)
+def choose_lanes(config: Config, asked: int | None = None) -> int:
+    """The lane count that was asked for, or else the most that divide the length."""
+    if asked is None:
+        return max(lanes for lanes in LANE_COUNTS if config.length % lanes == 0)
+    if asked not in LANE_COUNTS:
+        raise InputError(f"the lane count must be 1, 2, 4, 8, 16 or 32, not {asked}")
+    if config.length % asked:
+        raise InputError(f"{asked} lanes do not divide the model's length of {config.length}")
+    return asked

@@ -1,10 +1,12 @@
-"""How weights and results lie in a stream or in memory."""
+"""How weights, tokens and results lie in a stream or in memory."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from cee_model.config import Config
 from cee_model.integer import IntegerModel, Trace
 
+WORD = 64  # bytes on the memory bus
 MISFRAMED, SATURATED = 1, 2  # a result's flags
 
 
@@ -26,3 +28,26 @@ def padded(data: bytes, multiple: int) -> bytes:
 def result_rows(trace: Trace) -> NDArray[np.int32]:
     """What the pipeline gives for each token: the logits, the argmax and the flags."""
     return np.column_stack([trace.logits, trace.argmax, trace.saturated * SATURATED]).astype(np.int32)
+
+
+def token_bytes(tokens: ArrayLike) -> bytes:
+    return np.asarray(tokens).astype("<i2").tobytes()
+
+
+def result_bytes(config: Config) -> int:
+    """The room that one token's result takes in memory: logits, argmax, and zeros to a whole word."""
+    return whole_words(2 * (config.classes + 1))
+
+
+def result_image(trace: Trace) -> bytes:
+    """What the accelerator must leave in its output buffer."""
+    return b"".join(padded(token_bytes(row[:-1]), WORD) for row in result_rows(trace))
+
+
+def whole_words(size: int) -> int:
+    return size + -size % WORD
+
+
+def verilog_order(data: bytes, width: int) -> bytes:
+    """Turn each `width`-byte word round: `$fread` takes the top byte first."""
+    return np.frombuffer(padded(data, width), np.uint8).reshape(-1, width)[:, ::-1].tobytes()

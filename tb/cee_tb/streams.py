@@ -42,15 +42,18 @@ class Source:
         for signal in self.port.fields.values():
             signal.value = random.getrandbits(len(signal))
 
+    def offer(self, beat: Beat) -> None:
+        self.port.valid.value = 1
+        for name, signal in self.port.fields.items():
+            drive(signal, beat[name])
+
     async def send(self, beats: Iterable[Beat], idle: float = 0) -> None:
         edge, pause = RisingEdge(self.port.dut.clk), pauses(idle)
         for beat in beats:
             while next(pause):
                 self.rest()
                 await edge
-            self.port.valid.value = 1
-            for name, signal in self.port.fields.items():
-                drive(signal, beat[name])
+            self.offer(beat)
             await edge
             while not self.port.is_ready():
                 await edge

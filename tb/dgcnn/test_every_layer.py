@@ -29,13 +29,29 @@ def test_no_known_answer_is_left_out(vectors):
 def test_known_answers(check, vectors, name):
     folder = vectors / name
     config = load_model(folder).config
-    lanes = design.widest_lanes(config)
+    lanes = design.choose_lanes(config)
     for stall in (0.4, 0):
-        run = check(folder, folder / "input.npy", lanes, stall=stall, keep_layers=True)
+        run = check(folder, folder / "input.npy", lanes, top="accelerator", stall=stall, keep_layers=True)
         with np.load(folder / "expected.npz") as expected:
             for key, actual in {"layers": run.layers(), **run.results()}.items():
                 np.testing.assert_array_equal(actual, expected[key], key)
     assert measured(run.report) == timing.predict(config, lanes)
+
+
+@pytest.mark.parametrize("lanes", [1, 2, 8, 16])
+def test_the_accelerator_at_other_lane_counts(check, live_job, lanes):
+    model, folder, tokens = live_job(count=50, length=48, dilations=(3, 16))
+    report = check(folder, tokens, lanes, top="accelerator").report
+    assert measured(report) == timing.predict(model.config, lanes)
+
+
+@pytest.mark.only("verilator")
+@pytest.mark.parametrize(("latency", "limit"), [(30, 33.6), (100, 35)])
+def test_a_1000_token_job_runs_at_the_speed_of_the_bus(check, vectors, tmp_path, seed, latency, limit):
+    folder = vectors / "paper-size"
+    np.save(tmp_path / "x.npy", stimulus.live_tokens(np.random.default_rng(seed), load_model(folder).config, 1000))
+    report = check(folder, tmp_path / "x.npy", 32, top="accelerator", memory_latency=latency, chunk=1000).report
+    assert 32_000 + 2 * latency < report.job_cycles <= 1000 * limit
 
 
 @pytest.mark.parametrize("name", RANDOM)
@@ -63,11 +79,11 @@ def test_full_size_cycle_counts(check, vectors, tmp_path, seed, lanes, interval,
 
 @pytest.mark.only("verilator")
 def test_a_run_of_several_chunks(check, live_job):
-    shape = {"length": 512, "dilations": (1, 3)}
-    count = 2 * bulk_bench.CHUNK_VALUES // 1024 + 1
+    shape = {"length": 8, "dilations": (1, 3)}
+    count = 2 * bulk_bench.CHUNK_TOKENS + 1
     model, folder, tokens = live_job(count=count, **shape)
-    run = check(folder, tokens, 32)
-    assert (run.report.tokens, run.report.cycles_per_token) == (count, 16)
+    run = check(folder, tokens, 4, top="accelerator")
+    assert (run.report.tokens, run.report.cycles_per_token) == (count, 2)
     np.testing.assert_array_equal(run.results()["logits"], model.logits(torch.tensor(np.load(tokens))))
 
 

@@ -9,17 +9,19 @@ import numpy as np
 from cocotb.triggers import SimTimeoutError
 from torch import Tensor
 
+from cee_model.errors import InputError
 from cee_model.folder import load_model
 from cee_model.integer import IntegerModel
 from cee_model.tokens import load_tokens
 from cee_tb import clocking, layout, timing
 from cee_tb.bulk import capture, compare
-from cee_tb.bulk.harness import Harness, PipelineHarness
+from cee_tb.bulk.harness import HARNESSES, Harness
 from cee_tb.bulk.job import Job, Report
+from cee_tb.host.device import DeviceError
 from cee_tb.settings import settings
 
 CHUNK_VALUES = 1 << 22  # of all layers together
-HARNESSES: dict[str, type[Harness]] = {"pipeline": PipelineHarness}
+CHUNK_TOKENS = 4096
 
 
 class StoppedError(Exception):
@@ -39,10 +41,10 @@ class Checker:
 
     def patience(self, transfers: int) -> float:
         """Cycles after which this many transfers must have hung."""
-        return 4 * (transfers + 200) / (1 - self.job.stall) + 4 * self.latency
+        return 4 * (transfers + 200) / (1 - self.job.stall) + 4 * (self.latency + self.job.memory_latency)
 
     async def load_weights(self) -> None:
-        beats = len(layout.weight_image(self.model)) // self.job.lanes
+        beats = len(layout.weight_image(self.model)) // self.job.lanes + 10 * self.model.config.layers
         try:
             await clocking.within(self.patience(beats), self.harness.load_weights())
         except SimTimeoutError:
@@ -50,12 +52,12 @@ class Checker:
 
     async def run(self, tokens: Tensor, first_token: int) -> tuple[capture.Capture, int]:
         """Send tokens and check every stage. Returns what came out, and how many values were wrong."""
-        config, lanes, hung = self.model.config, self.job.lanes, False
+        config, lanes, hung, read_back = self.model.config, self.job.lanes, False, None
         self.dut.record.value = 1
         await clocking.cycles(self.dut, 1)
         try:
             transfers = len(tokens) * (config.length // lanes + config.classes)
-            await clocking.within(self.patience(transfers), self.harness.run(tokens))
+            read_back = await clocking.within(self.patience(transfers), self.harness.run(tokens))
         except SimTimeoutError:
             hung = True
         await clocking.cycles(self.dut, 16)  # a stray beat would show now
@@ -63,6 +65,8 @@ class Checker:
         await clocking.cycles(self.dut, 2)
 
         seen, wrong = capture.read(Path(), config, lanes), 0
+        if read_back and len(seen.results) == len(tokens):
+            seen = seen.as_read_back(read_back)
         for count, first in compare.mismatches(self.model, tokens, seen, first_token):
             wrong += count
             if self.report.first_mismatch is None or first.place < self.report.first_mismatch.place:
@@ -85,7 +89,7 @@ class Checker:
     async def check_input(self) -> None:
         config = self.model.config
         tokens = load_tokens(self.job.input, config)
-        chunk = max(2, CHUNK_VALUES // (config.length * config.layers))
+        chunk = self.job.chunk or min(max(2, CHUNK_VALUES // (config.length * config.layers)), CHUNK_TOKENS)
         await self.load_weights()
         wrong_alone = await self.time_first_token(tokens.read(0, 1))
         cycles = intervals = 0
@@ -95,6 +99,8 @@ class Checker:
             self.report.mismatches += wrong
             self.report.tokens += len(batch)
             self.keep(seen)
+            if seen.job_cycles:
+                self.report.job_cycles = (self.report.job_cycles or 0) + seen.job_cycles
             if len(tokens) == 1:  # an interval takes two
                 seen, wrong = await self.run(batch.repeat(2, 1), 0)
                 wrong_alone += wrong
@@ -122,6 +128,6 @@ async def every_layer_matches_the_model(dut: Any) -> None:
     await clocking.start(dut)
     try:
         await checker.check_input()
-    except StoppedError as stop:
+    except (StoppedError, DeviceError, InputError) as stop:
         checker.report.error = str(stop)
     Path("report.json").write_text(checker.report.model_dump_json())

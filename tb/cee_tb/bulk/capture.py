@@ -1,12 +1,15 @@
 """Reads the files that `hdl/pipeline_probe.svh` writes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cee_model.config import Config
+from cee_tb.host.accelerator import Results
+from cee_tb.host.device import DeviceError
+from cee_tb.layout import SATURATED
 
 UNKNOWN = 1 << 20  # stands for each value of a beat that had an X
 Values = NDArray[np.int32]
@@ -20,6 +23,15 @@ class Capture:
     beats_in: int
     first_beat_cycle: int
     first_layer_cycle: int  # when the first layer's latest beat left
+    job_cycles: int | None = None
+
+    def as_read_back(self, host: Results) -> "Capture":
+        """With the logits and argmax that the host found in memory, in place of those at the pipeline's port."""
+        flags = self.results[:, -1]
+        if host.outcome.saturated != (flags & SATURATED).any():
+            raise DeviceError("the status register's saturation flag disagrees with the pipeline")
+        results = np.column_stack([host.logits, host.argmax, flags])
+        return replace(self, results=results, job_cycles=host.outcome.cycles)
 
 
 def read(folder: Path, config: Config, lanes: int) -> Capture:

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from cocotb.triggers import RisingEdge
 from torch import Tensor
 
 from cee_model.integer import IntegerModel
 from cee_tb import clocking, layout
 from cee_tb.bulk.job import Job
+from cee_tb.host.accelerator import Accelerator, Results
+from cee_tb.transports import HdlMemoryTransport
 
 
 class Harness(ABC):
@@ -27,8 +28,8 @@ class Harness(ABC):
     async def load_weights(self) -> None: ...
 
     @abstractmethod
-    async def run(self, tokens: Tensor) -> None:
-        """Returns when every token has its result."""
+    async def run(self, tokens: Tensor) -> Results | None:
+        """Returns when every token has its result, with what a host then reads, if there is a host."""
 
 
 class PipelineHarness(Harness):
@@ -37,11 +38,11 @@ class PipelineHarness(Harness):
         dut.play_weights.value = dut.play_tokens.value = dut.tokens.value = 0
 
     async def load_weights(self) -> None:
-        _write_beats("weights.bin", layout.weight_image(self.model), self.job.lanes)
+        Path("weights.bin").write_bytes(layout.verilog_order(layout.weight_image(self.model), self.job.lanes))
         await self._play(self.dut.play_weights, until=self.dut.weights_loaded)
 
     async def run(self, tokens: Tensor) -> None:
-        _write_beats("tokens.bin", tokens.numpy().astype("<i2").tobytes(), 2 * self.job.lanes)
+        Path("tokens.bin").write_bytes(layout.verilog_order(layout.token_bytes(tokens), 2 * self.job.lanes))
         self.dut.tokens.value = len(tokens)
         await self._play(self.dut.play_tokens, until=self.dut.done)
 
@@ -52,6 +53,27 @@ class PipelineHarness(Harness):
         await clocking.cycles(self.dut, 2)
 
 
-def _write_beats(name: str, data: bytes, width: int) -> None:
-    beats = np.frombuffer(layout.padded(data, width), np.uint8).reshape(-1, width)
-    Path(name).write_bytes(beats[:, ::-1].tobytes())
+class AcceleratorHarness(Harness):
+    # Off any burst boundary, and just short of a 4 KiB one.
+    INPUT = 4096 - 3 * layout.WORD
+
+    def __init__(self, dut: Any, job: Job, model: IntegerModel) -> None:
+        super().__init__(dut, job, model)
+        dut.latency.value = job.memory_latency
+        dut.writable_from.value = dut.writable_to.value = 0
+        self.driver = Accelerator(HdlMemoryTransport(dut))
+
+    async def load_weights(self) -> None:
+        await self.driver.load(self.model, self.INPUT)
+
+    async def run(self, tokens: Tensor) -> Results:
+        output = self.INPUT + layout.whole_words(2 * tokens.numel())
+        size = len(tokens) * layout.result_bytes(self.model.config)
+        # An earlier run of the same tokens must not stand in for this one.
+        await self.driver.transport.write_memory(output, b"\x55" * size)
+        self.dut.writable_from.value = output // layout.WORD
+        self.dut.writable_to.value = (output + size) // layout.WORD
+        return await self.driver.run(tokens.numpy(), self.INPUT, output)
+
+
+HARNESSES: dict[str, type[Harness]] = {"pipeline": PipelineHarness, "accelerator": AcceleratorHarness}

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from cee_tb import design
 from cee_tb.launcher import Simulator
 
-Top = Literal["pipeline"]
+Top = Literal["pipeline", "accelerator"]
 
 
 class Job(BaseModel, frozen=True):
@@ -21,6 +21,8 @@ class Job(BaseModel, frozen=True):
     stall: float = 0.0  # the chance that a source idles or a sink refuses, each cycle
     seed: int = 1
     rtl: Path = design.RTL
+    memory_latency: int = 30  # cycles
+    chunk: int | None = None  # tokens that are sent and checked at a time; by default, by their size
     keep_layers: bool = False
     origin: tuple[str, ...] | None = None  # the arguments that made `input`, if it is temporary
 
@@ -54,6 +56,7 @@ class Report(BaseModel):
     cycles_per_token: float | None = None
     latency_cycles: int | None = None
     layer_latency_cycles: int | None = None
+    job_cycles: int | None = None  # the accelerator's own count, start to end, over all chunks
     saturated_inputs: int = 0
 
     @property

@@ -4,10 +4,12 @@ localparam int PROBE_BEAT = (LANES + 1) / 2 * 32;
 localparam int PROBE_RESULT = (CLASSES + 2) / 2 * 32;
 
 int beats_file = 0, results_file = 0;
-int cycle = 0, beats_in, first_beat_cycle, first_layer_cycle;
+int cycle = 0, beats_in, first_beat_cycle, first_layer_cycle, result_cycle;
+logic result_waits;
 
 always @(posedge clk) begin
   cycle <= cycle + 1;
+  result_waits <= `PIPELINE.m_axis_tvalid && !`PIPELINE.m_axis_tready;
   if (record && beats_file == 0) begin
     beats_file = $fopen("beats.bin", "wb");
     results_file = $fopen("results.bin", "wb");
@@ -25,8 +27,9 @@ always @(posedge clk) begin
       beats_in = beats_in + 1;
     end
     if (`PIPELINE.u_layer_stack.g_link[1].valid) first_layer_cycle = cycle;
+    if (!result_waits) result_cycle = cycle;  // a result is out when it is offered, however late it is taken
     if (`PIPELINE.m_axis_tvalid && `PIPELINE.m_axis_tready)
-      $fwrite(results_file, "%u%u%u", cycle,
+      $fwrite(results_file, "%u%u%u", result_cycle,
               {15'd0, ^{`PIPELINE.m_axis_tuser, `PIPELINE.m_axis_tdata} === 1'bx, 16'(`PIPELINE.m_axis_tuser)},
               PROBE_RESULT'(`PIPELINE.m_axis_tdata));
   end

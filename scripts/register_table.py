@@ -1,0 +1,34 @@
+"""Prints docs/registers.md from the SystemRDL map."""
+
+from pathlib import Path
+
+from systemrdl.node import RegNode
+
+from cee_tb.host import registers
+
+
+def page(path: Path) -> str:
+    top, nodes = registers.address_map(path), registers.registers(path).values()
+    lines = ["# Registers", "", f"<!-- Written by scripts/register_table.py from {path.name}. -->", ""]
+    lines += [str(top.get_property("desc")), "", "| offset | register | bits | field | access | |", "|---" * 6 + "|"]
+    for register in nodes:
+        lines += _rows(register)
+    for field in (field for register in nodes for field in register.fields()):
+        if enum := field.get_property("encode"):
+            lines += ["", f"## {field.parent.inst_name}.{field.inst_name}", "", "| code | name | |", "|---" * 3 + "|"]
+            lines += [f"| {member.value} | `{member.name}` | {member.rdl_desc} |" for member in enum]
+    return "\n".join(lines) + "\n"
+
+
+def _rows(register: RegNode) -> list[str]:
+    rows, head = [], f"| 0x{register.absolute_address:02X} | `{register.inst_name}` "
+    for field in register.fields():
+        bits = f"{field.msb}:{field.lsb}" if field.width > 1 else field.lsb
+        meaning = field.get_property("desc") or register.get_property("desc") or ""
+        rows.append(f"{head}| {bits} | `{field.inst_name}` | {field.get_property('sw').name} | {meaning} |")
+        head = "| | "
+    return rows
+
+
+if __name__ == "__main__":
+    print(page(registers.DGCNN), end="")

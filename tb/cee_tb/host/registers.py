@@ -1,0 +1,33 @@
+"""Offsets, fields and codes, read from the SystemRDL map."""
+
+from functools import cache
+from pathlib import Path
+
+from systemrdl.compiler import RDLCompiler
+from systemrdl.node import AddrmapNode, RegNode
+
+from cee_tb import design
+
+DGCNN = design.RTL / "dgcnn" / "registers.rdl"
+
+
+@cache
+def address_map(path: Path) -> AddrmapNode:
+    compiler = RDLCompiler()
+    compiler.compile_file(str(path))
+    return compiler.elaborate().top
+
+
+@cache
+def registers(path: Path) -> dict[str, RegNode]:
+    return {node.inst_name: node for node in address_map(path).descendants() if isinstance(node, RegNode)}
+
+
+def fields(register: RegNode, word: int) -> dict[str, int]:
+    return {field.inst_name: word >> field.lsb & (1 << field.width) - 1 for field in register.fields()}
+
+
+def codes(register: RegNode) -> dict[str, int]:
+    """The names and values of the register's one enumerated field."""
+    (enum,) = (kind for field in register.fields() if (kind := field.get_property("encode")))
+    return {member.name: member.value for member in enum}

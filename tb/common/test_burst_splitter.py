@@ -1,0 +1,42 @@
+import cocotb
+
+from cee_tb import clocking
+from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.ranges import bursts, random_ranges
+from cee_tb.settings import settings
+
+PARAMETERS = {"burst4": {"WORD_WIDTH": 7, "BURST": 4}, "burst64": {"WORD_WIDTH": 58, "BURST": 64}}
+
+
+def connect(dut):
+    bench = Bench(dut)
+    return bench, bench.source("s_", "word", "count"), bench.sink("m_", "word", "count")
+
+
+@scenario()
+@cocotb.parametrize(back_pressure=[0, 0.5])
+async def bursts_end_on_boundaries(dut, back_pressure):
+    bench, source, expected = connect(dut)
+    bench.back_pressure = back_pressure
+
+    async def traffic(idle):
+        ranges = random_ranges(settings()["WORD_WIDTH"], settings()["BURST"], 60)
+        expected.extend(bursts(ranges, settings()["BURST"]))
+        await source.send(ranges, idle)
+
+    await stream_scenarios(bench, traffic)
+
+
+@scenario()
+async def a_burst_every_cycle(dut):
+    bench, source, expected = connect(dut)
+    await bench.start()
+    ranges = [{"word": 0, "count": count} for count in (1, 1, 128, 127, 65, 1)]
+    expected.extend(bursts(ranges, settings()["BURST"]))
+    cocotb.start_soon(source.send(ranges))
+    await clocking.cycles(dut, len(expected) + 2)
+    assert not expected
+
+
+def test_burst_splitter(run_bench):
+    run_bench()

@@ -1,0 +1,26 @@
+import cocotb
+
+from cee_tb.beats import beats
+from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.settings import settings
+
+PARAMETERS = {"three": {"WIDTH": 8, "PIECES": 3}, "one": {"WIDTH": 8, "PIECES": 1}}
+
+
+@scenario()
+@cocotb.parametrize(back_pressure=[0, 0.5])
+async def pieces_come_lowest_first(dut, back_pressure):
+    bench = Bench(dut)
+    bench.back_pressure = back_pressure
+    source, expected = bench.source("s_", "data"), bench.sink("m_", "data")
+
+    async def traffic(idle):
+        words = bench.rng.integers(256, size=(40, settings()["PIECES"]))
+        expected.extend(beats(data=words.flatten()))
+        await source.send(beats(data=words), idle)
+
+    await stream_scenarios(bench, traffic)
+
+
+def test_stream_splitter(run_bench):
+    run_bench()

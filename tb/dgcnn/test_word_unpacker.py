@@ -1,0 +1,42 @@
+import random
+
+import cocotb
+from cocotb.triggers import RisingEdge
+
+from cee_tb import clocking
+from cee_tb.beats import beats
+from cee_tb.bench import Bench, scenario
+from cee_tb.settings import settings
+
+PARAMETERS = {"straddling": {"WIDTH": 128, "BEATS": 3}, "whole-words": {"WIDTH": 512, "BEATS": 1}}
+
+
+@scenario()
+@cocotb.parametrize(stall=[0, 0.4])
+async def exactly_the_records_asked_for(dut, stall):
+    width, length = settings()["WIDTH"], settings()["BEATS"]
+    bench = Bench(dut)
+    bench.back_pressure, dut.start.value = stall, 0
+    source, expected = bench.source("s_", "data"), bench.sink("m_", "last", "data")
+    await bench.start()
+    # A count with a high bit must not end early; those runs are cut short by the reset.
+    for count in [1, 2, 3, 4, 7, 33, *((1 << bit) + random.randint(0, 2) for bit in range(6, 32))]:
+        taken = min(count, 33 if count < 64 else 4) * length
+        pieces = [random.getrandbits(width) for _ in range(-(-taken * width // 512) * 512 // width)]
+        words = [{"data": pieces[at : at + 512 // width]} for at in range(0, len(pieces), 512 // width)]
+        sending = cocotb.start_soon(source.send(words + words * (count < 64), stall))
+        await clocking.cycles(dut, 3)
+        assert not dut.active.value
+        expected.extend(beats(data=pieces[:taken], last=[(n + 1) % length == 0 for n in range(taken)]))
+        dut.start.value, dut.count.value = 1, count
+        await RisingEdge(dut.clk)
+        dut.start.value, dut.count.value = 0, random.getrandbits(32)
+        await bench.finish()
+        assert dut.active.value == (count >= 64)
+        sending.cancel()
+        source.rest()
+        await clocking.reset(dut)
+
+
+def test_word_unpacker(run_bench):
+    run_bench()
