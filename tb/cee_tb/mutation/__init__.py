@@ -1,0 +1,1 @@
+"""Mutation testing: how many planted faults do the block benches find? docs/mutation.md has the method."""
