@@ -1,0 +1,118 @@
+"""Every proof holds, reaches its covers, and fails on planted bugs. docs/proofs.md says what is proved."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cee_tb import design, timing
+from cee_tb.proofs import Proof, ProofError
+from cee_tb.yosys import YosysError
+
+pytestmark = pytest.mark.signoff
+
+HERE = Path(__file__).parent
+
+
+def proof(block, parameters, **options):
+    return Proof(HERE / f"{block}_proof.sv", parameters, **options)
+
+
+def pipeline(length, lanes, dilations, classes, reach):
+    shape = {"LENGTH": length, "LANES": lanes, "LAYERS": len(dilations), "CLASSES": classes}
+    shape["DILATIONS"] = design.packed_dilations(dilations)
+    latency = timing.predict(design.network(shape), lanes).latency_cycles
+    # The induction looks back over a token's whole flight, so it needs no invariant inside the layers.
+    return proof("pipeline", shape | {"LATENCY": latency}, induction=latency, reach=reach)
+
+
+# These also have their covers reached and take the planted bugs.
+PROOFS = {
+    "axi_reader": proof("axi_reader", {"ADDR_WIDTH": 14, "BURST": 2, "DEPTH": 4}),
+    "axi_writer": proof("axi_writer", {"ADDR_WIDTH": 14, "BURST": 2, "DEPTH": 4}),
+    "axil_slave": proof("axil_slave", {}),
+    "burst_splitter": proof("burst_splitter", {"WORD_WIDTH": 26, "BURST": 16}),
+    "pipeline": pipeline(length=8, lanes=2, dilations=(3,), classes=1, reach=64),
+    "round_saturate": proof("round_saturate", {"WIDTH": 32}, reach=1, clocked=False),
+    "stream_fifo": proof("stream_fifo", {"WIDTH": 4, "DEPTH": 4}),
+    "stream_splitter": proof("stream_splitter", {"WIDTH": 4, "PIECES": 3}),
+}
+
+# The same properties at the design's own sizes and at the corners.
+OTHER_SIZES = {
+    "axi_reader-default": proof("axi_reader", {"ADDR_WIDTH": 32, "BURST": 16, "DEPTH": 256}),
+    "axi_writer-default": proof("axi_writer", {"ADDR_WIDTH": 32, "BURST": 16, "DEPTH": 64}),
+    "burst_splitter-narrowest": proof("burst_splitter", {"WORD_WIDTH": 6, "BURST": 64}),
+    "burst_splitter-widest": proof("burst_splitter", {"WORD_WIDTH": 58, "BURST": 2}),
+    "pipeline-one-beat": pipeline(length=1, lanes=1, dilations=(1,), classes=1, reach=1),
+    "pipeline-two-layers": pipeline(length=6, lanes=2, dilations=(1, 3), classes=2, reach=1),
+    "round_saturate-lanes": proof("round_saturate", {"COUNT": 3, "WIDTH": 24}, clocked=False),
+    **{f"round_saturate-{bits}": proof("round_saturate", {"WIDTH": bits}, clocked=False) for bits in range(24, 39)},
+    "stream_fifo-2": proof("stream_fifo", {"WIDTH": 4, "DEPTH": 2}),
+    "stream_fifo-16": proof("stream_fifo", {"WIDTH": 2, "DEPTH": 16}),
+    "stream_splitter-1": proof("stream_splitter", {"WIDTH": 4, "PIECES": 1}),
+    "stream_splitter-2": proof("stream_splitter", {"WIDTH": 512, "PIECES": 2}),
+}
+
+# The proof, the assertion that must catch the bug, and the bug: a module, its text and what replaces that.
+BUGS = [
+    ("axi_reader", "no_overflow", "axi_reader", "- level - due_q", "- level"),
+    ("axi_reader", "only_good_words", "axi_reader", "!m_axi_rresp[1] && !fault[1]", "!m_axi_rresp[1]"),
+    ("axi_reader", "quiet_is_true", "axi_reader", "quiet = due_q == '0", "quiet = !m_axi_arvalid"),
+    ("axi_reader", "u_mover.halts", "axi_reader", "!halt && ", ""),
+    ("axi_reader", "u_mover.u_channel.held", "axi_reader", "(!m_axi_arvalid || m_axi_arready) && ", ""),
+    ("axi_writer", "last_beat", "axi_writer", "beats_q == SIZE'(1)", "beats_q <= SIZE'(2)"),
+    ("axi_writer", "no_gap", "axi_writer", " + LEVEL'(sending)", ""),
+    ("axi_writer", "quiet_is_true", "axi_writer", "quiet = open_q == '0", "quiet = !sending && !m_axi_awvalid"),
+    ("axi_writer", "u_mover.u_bursts.tiles", "axi_writer", "8'(burst_count) - 1'b1", "8'(burst_count)"),
+    ("axil_slave", "one_write_response", "axil_slave", "!s_axil_wready && !s_axil_bvalid", "!s_axil_wready"),
+    ("axil_slave", "u_r.held", "axil_slave", "if (s_axil_arready) s_axil_rdata", "s_axil_rdata"),
+    ("burst_splitter", "u_bursts.one_page", "burst_splitter", " - SIZE_WIDTH'(m_word[SIZE_WIDTH-2:0])", ""),
+    ("burst_splitter", "u_bursts.legal_length", "burst_splitter", "last = left_q <=", "last = left_q <"),
+    ("burst_splitter", "u_out.held", "burst_splitter", "else if (m_ready) begin", "else begin"),
+    ("pipeline", "no_overflow", "admission", " && !promised_q[LEVEL_WIDTH-1]", ""),
+    ("pipeline", "one_result_each", "input_mapping_buffer", " || (valid_q[i] && last_q[i])", ""),
+    ("pipeline", "steady_weights", "admission", "draining_q && promised_q == results", "draining_q"),
+    ("round_saturate", "rounds", "round_saturate", "(sum) + HALF", "(sum) + HALF - (WIDTH + 1)'(sum < 0)"),
+    ("round_saturate", "flags", "round_saturate", "{1'b1, high[HIGH-1]", "{!high[HIGH-1], high[HIGH-1]"),
+    ("stream_fifo", "in_order", "stream_fifo", "ram[read_q]", "ram[write_q - 1'b1]"),
+    ("stream_fifo", "no_overflow", "stream_fifo", "!level[LEVEL_WIDTH-1]", "level <= DEPTH"),
+    ("stream_fifo", "u_out.held", "stream_fifo", " && (!m_valid || m_ready)", ""),
+    ("stream_splitter", "u_out.held", "stream_splitter", "(m_valid && m_ready)", "(m_valid)"),
+    ("stream_splitter", "whole_words", "stream_splitter", "m_ready && last", "m_ready"),
+]
+
+
+@pytest.mark.parametrize("name", PROOFS | OTHER_SIZES)
+def test_proof_holds(name):
+    (PROOFS | OTHER_SIZES)[name].prove()
+
+
+@pytest.mark.parametrize("name", PROOFS)
+def test_covers_are_reached(name):
+    covers = PROOFS[name].covers
+    assert covers
+    assert [cover for cover in covers if not PROOFS[name].trace(cover)] == []
+
+
+@pytest.mark.parametrize("bug", BUGS, ids=lambda bug: f"{bug[0]}-{bug[1]}")
+def test_planted_bug_is_caught(bug, edited_rtl):
+    name, assertion, *edit = bug
+    broken = replace(PROOFS[name], rtl=edited_rtl(*edit))
+    with pytest.raises(ProofError):
+        broken.prove()
+    assert broken.trace(assertion), f"no trace from reset breaks {assertion}"
+
+
+def test_every_property_file_is_proved_and_has_a_planted_bug():
+    assert {path.stem.removesuffix("_proof") for path in HERE.glob("*_proof.sv")} == {*PROOFS}
+    assert {bug[0] for bug in BUGS} == {*PROOFS}
+
+
+def test_a_true_assertion_has_no_trace():
+    assert PROOFS["stream_splitter"].trace("whole_words") is None
+
+
+def test_a_tool_error_is_not_a_verdict(edited_rtl):
+    with pytest.raises(YosysError, match="undeclared identifier"):
+        replace(PROOFS["stream_fifo"], rtl=edited_rtl("stream_fifo", "= level !=", "= height !=")).prove()
