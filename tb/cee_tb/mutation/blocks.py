@@ -1,0 +1,47 @@
+"""Pairs every module of the RTL with its bench."""
+
+import re
+import runpy
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cee_model.errors import InputError
+from cee_tb import design
+
+
+@dataclass(frozen=True)
+class Block:
+    name: str
+    rtl: Path
+    bench: Path
+    parameters: design.Parameters
+
+    @property
+    def sources(self) -> list[Path]:
+        return design.sources(self.name, self.rtl)
+
+
+def discover(benches: Path, names: Sequence[str] | None = None) -> list[Block]:
+    """The named blocks, or all, of the rtl/ that lies beside `benches`."""
+    benches = benches.resolve()
+    rtl = benches.parent / "rtl"
+    modules = [name for name, path in design.modules(rtl).items() if re.search(r"\bmodule\b", design.code(path))]
+    if not modules:
+        raise InputError(f"{rtl} holds no modules")
+    if unknown := sorted({*(names or ())} - {*modules}):
+        raise InputError(f"{rtl} has no module named {', '.join(unknown)}")
+    return [_block(name, rtl, benches) for name in modules if names is None or name in names]
+
+
+def _block(name: str, rtl: Path, benches: Path) -> Block:
+    group = design.modules(rtl)[name].parent.relative_to(rtl)
+    bench = benches / group / f"test_{name}.py"
+    if not bench.exists():
+        raise InputError(f"{name} has no bench: {bench} is missing")
+    declared = runpy.run_path(str(bench))
+    sets = declared.get("PARAMETERS", {})
+    chosen = declared.get("MUTATED", next(iter(sets), None))
+    if chosen not in sets:
+        raise InputError(f"{bench} has no entry {chosen!r} in its PARAMETERS")
+    return Block(name, rtl, bench, sets[chosen])

@@ -1,0 +1,68 @@
+"""Verdicts on disk, filed under a hash of everything that they depend on."""
+
+import ast
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import cee_model
+from cee_tb import tools
+from cee_tb.mutation import observer
+from cee_tb.mutation.mutants import Netlist
+
+_HERE = Path(__file__).parent
+_IMPORT_ROOTS = [_HERE.parents[1], Path(cee_model.__file__).parents[1]]
+_LIBRARIES = ("cocotb", "cocotb-bus", "cocotbext-axi", "numpy", "torch")
+
+
+class Verdicts:
+    """One kind of verdict on one block's mutants, by number."""
+
+    def __init__(self, netlist: Netlist, files: Iterable[Path], *facts: object) -> None:
+        contents = [path.read_bytes() for path in [netlist.folder / "mutants.il", *files]]
+        key = hashlib.sha256(repr((contents, netlist.block.parameters, facts)).encode()).hexdigest()[:20]
+        self._path = tools.cache_dir() / "mutation" / f"{netlist.block.name}-{key}.json"
+        stored = json.loads(self._path.read_text()) if self._path.exists() else {}
+        self.known: dict[int, str] = {int(number): verdict for number, verdict in stored.items()}
+
+    def add(self, verdicts: Mapping[int, str]) -> None:
+        self.known.update(verdicts)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._path.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps(self.known))
+        draft.replace(self._path)
+
+
+def trials(netlist: Netlist) -> Verdicts:
+    block = netlist.block
+    code = imported([block.bench, _HERE / "trial.py", _HERE / "shim.py"], [block.bench.parent, *_IMPORT_ROOTS])
+    register_maps = sorted(block.rtl.rglob("*.rdl"))
+    return Verdicts(netlist, [*code, *register_maps], tools.require("verilator"), *map(version, _LIBRARIES))
+
+
+def proofs(netlist: Netlist) -> Verdicts:
+    return Verdicts(netlist, [_HERE / "equivalence.py"], observer.verilog(netlist), tools.require("yosys"))
+
+
+def imported(files: Iterable[Path], roots: list[Path]) -> list[Path]:
+    """These Python files, and all below `roots` that they import, however indirectly."""
+    found = list(files)
+    for file in found:
+        for name in _imports(file):
+            stems = [root.joinpath(*name.split(".")) for root in roots]
+            paths = [path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")]
+            found += [path for path in dict.fromkeys(paths) if path.exists() and path not in found]
+    return found
+
+
+def _imports(file: Path) -> list[str]:
+    names = []
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return names

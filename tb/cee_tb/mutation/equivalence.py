@@ -1,0 +1,56 @@
+"""Asks ABC whether a mutant can ever be told from the design."""
+
+import re
+from enum import StrEnum
+
+from cee_model.errors import InputError
+from cee_tb import process, tools
+from cee_tb.mutation import observer, yosys
+from cee_tb.mutation.mutants import SELECT, SELECT_WIDTH, Netlist
+
+_SECONDS = 20
+
+
+class Proof(StrEnum):
+    EQUIVALENT = "the solver showed it equivalent"
+    DIFFERENT = "the solver found a difference"
+    UNDECIDED = "the solver could not decide"
+
+
+class Solver:
+    def __init__(self, netlist: Netlist) -> None:
+        self._folder = netlist.folder / "proofs"
+        self._folder.mkdir()
+        (self._folder / "observer.sv").write_text(observer.verilog(netlist))
+        script = [
+            "read_rtlil ../mutants.il",
+            "read_verilog -sv -noautowire observer.sv",
+            "hierarchy -check -top observer",
+            "proc; check -assert observer; flatten; memory; opt_clean",
+            "techmap; setundef -undriven -zero; opt_expr; dffunmap; aigmap; opt_clean",
+            # -zinit makes each register's first value an input, so design and mutant start from the same noise.
+            "write_aiger -zinit -symbols observer.aig",
+        ]
+        yosys.run("observer", script, self._folder)
+        self._abc("design", [*_selecting(0), "write_aiger design.aig"], timeout=1200)
+
+    def prove(self, number: int) -> Proof:
+        steps = [*_selecting(number), "miter -n design.aig", "scleanup", f"dprove -T {_SECONDS}"]
+        said = self._abc(str(number), steps, timeout=_SECONDS)
+        if re.search(r"^(Networks are equivalent|UNSATISFIABLE)", said, re.MULTILINE):
+            return Proof.EQUIVALENT
+        return Proof.DIFFERENT if re.search(r"not equivalent|\bSATISFIABLE", said, re.IGNORECASE) else Proof.UNDECIDED
+
+    def _abc(self, name: str, steps: list[str], timeout: float) -> str:
+        log = self._folder / f"{name}.log"
+        problem = process.run(
+            ["yosys-abc", "-s", "-q", "; ".join(steps)], self._folder, tools.environment(), log, timeout
+        )
+        if problem and "timed out" not in problem:
+            raise InputError(f"{log}: {problem}")
+        return log.read_text()
+
+
+def _selecting(number: int) -> list[str]:
+    ties = [f"cof {SELECT}[{bit}] {number >> bit & 1}" for bit in range(SELECT_WIDTH)]
+    return ["read_aiger observer.aig", "logic", *ties, "strash"]
