@@ -10,13 +10,34 @@ export TEXT
 OPTIONS = $(if $(SIM),--sim $(SIM)) $(if $(SEED),--seed $(SEED)) $(if $(filter-out 0,$(WAVES)),--waves)
 BENCH = $(or $(wildcard tb/*/test_$(BLOCK).py),$(error BLOCK=$(BLOCK) has no bench under tb/))
 
-.PHONY: sim test lint setup
+PYTEST = $(BIN)/pytest $(or $(WORKERS),-n auto) $(OPTIONS)
+MEASURE = --coverage build/coverage --junitxml build/coverage/junit.xml --cov --cov-report json:build/coverage/python.json
+# Names the sources' contents, so that a sign-off resumes only on the tree that it started on.
+STATE = $(shell find rtl tb model scripts vectors *.py *.toml -type f ! -name '*.pyc' | sort | xargs cksum | cksum | cut -d' ' -f1)-$(SEED)
+
+.PHONY: sim test coverage report signoff lint setup
+.NOTPARALLEL:
 
 sim: setup
 	@$(CEE) sim $(OPTIONS) $${TEXT:+"--text=$$TEXT"}
 
 test: setup
-	$(BIN)/pytest -n auto $(OPTIONS) $(if $(BLOCK),$(BENCH))
+	$(if $(COVERAGE),rm -rf build/coverage build/report)
+	$(PYTEST) $(if $(COVERAGE),$(MEASURE)) $(if $(BLOCK),$(BENCH))
+	$(if $(COVERAGE),$(if $(BLOCK)$(SIM),,@touch build/coverage/passed-$(STATE)))
+
+report: setup
+	@$(CEE) report
+
+coverage:
+	@$(MAKE) --no-print-directory --keep-going test report COVERAGE=1
+
+signoff: setup
+	@test -e build/coverage/passed-$(STATE) || $(MAKE) --no-print-directory coverage
+	@test -e build/signoff/passed-$(STATE) || { rm -rf build/signoff; \
+	    $(PYTEST) -m signoff --junitxml build/signoff/junit.xml && touch build/signoff/passed-$(STATE); } || true
+	-@$(CEE) mutate
+	@$(CEE) report --signoff
 
 lint: setup
 	$(BIN)/ruff check

@@ -22,10 +22,18 @@ def pytest_addoption(parser):
     parser.addoption("--sim", choices=["verilator", "icarus"], help="run on this simulator only")
     parser.addoption("--seed", type=int, default=1, help="seeds every bench")
     parser.addoption("--waves", action="store_true", help="keep FST files under build/waves/")
+    parser.addoption("--coverage", type=Path, metavar="DIR", help="leave the block benches' RTL coverage here")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("signoff") and "signoff" not in config.getoption("markexpr"):
+            item.add_marker(pytest.mark.skip(reason="runs in `make signoff`"))
 
 
 def pytest_generate_tests(metafunc):
-    if "simulator" in metafunc.fixturenames:
+    chosen = any("simulator" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
+    if "simulator" in metafunc.fixturenames and not chosen:
         only, asked = metafunc.definition.get_closest_marker("only"), metafunc.config.getoption("sim")
         simulators = only.args if only else ["verilator", "icarus"]
         metafunc.parametrize("simulator", [name for name in simulators if asked in (None, name)])
@@ -45,14 +53,19 @@ def vectors():
 
 
 @pytest.fixture
-def run_bench(request, simulator, parameters, seed, tmp_path):
+def run_bench(request, simulator, parameters, seed, tmp_path, record_property):
     """Runs the cocotb tests of the calling file, test_<block>.py, on <block>."""
     waves = request.config.getoption("waves")
-    build = Build(simulator, request.path.stem.removeprefix("test_"), parameters, waves=waves)
+    coverage = simulator == "verilator" and request.config.getoption("coverage")
+    build = Build(simulator, request.path.stem.removeprefix("test_"), parameters, waves=waves, coverage=bool(coverage))
 
     def run():
         try:
-            runner.run(build, request.path, tmp_path, seed=seed)
+            for name in runner.run(build, request.path, tmp_path, seed=seed):
+                record_property("scenario", name)
+            for data in tmp_path.glob("coverage.*") if coverage else []:
+                coverage.mkdir(parents=True, exist_ok=True)
+                shutil.move(data, coverage / f"{request.node.name}{data.suffix}")
         except runner.SimulationError as error:
             test = f"{os.path.relpath(request.path)}::{request.node.name}"
             pytest.fail(f"{error}\nReplay: .venv/bin/pytest '{test}' --seed {seed} --waves", pytrace=False)

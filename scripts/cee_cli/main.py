@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from cee_cli import text_options
 from cee_model.errors import InputError
 
 
@@ -45,9 +46,17 @@ def parser() -> argparse.ArgumentParser:
     sim.add_argument("--waves", action="store_true", help="write an FST file under build/waves/")
     sim.add_argument("--dump", type=Path, metavar="OUT.npz", help="save the RTL's layers, logits and argmax")
 
+    text_options.add_commands(command)
+
     export = command("export", "write the RTL, headers, weights and a known-answer job for an integrator")
     export.add_argument("out", type=Path, metavar="OUT", help="a new or empty folder")
     add_build_options(export)
+
+    report = command("report", "write build/report/ from the results of `make coverage`")
+    report.add_argument("--signoff", action="store_true", help="with those of `make signoff`")
+
+    mutate = command("mutate", "plant faults in the RTL of a checkout, and run the benches on each")
+    mutate.add_argument("blocks", nargs="*", metavar="BLOCK", help="default: every block")
 
     lint = command("lint", "check the RTL with verilator -Wall")
     lint.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")

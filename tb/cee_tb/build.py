@@ -32,6 +32,7 @@ class Build:
     rtl: Path = design.RTL
     waves: bool = False
     fast: bool = False  # Verilator compiles for longer, and then runs faster
+    coverage: bool = False  # Verilator counts code coverage, and the bench functional coverage
 
     @property
     def product_name(self) -> str:
@@ -43,7 +44,7 @@ class Build:
         tool = tools.require(_COMPILERS[self.simulator])
         # A product links to this installation's cocotb, and this file holds the compiler's flags.
         setting = (tool, tools.prefix(), sys.prefix, version("cocotb"), Path(__file__).read_bytes())
-        shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.fast)
+        shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.fast, self.coverage)
         key = hashlib.sha256(repr((setting, shape, files)).encode()).hexdigest()[:20]
         product = tools.cache_dir() / "builds" / f"{self.top}-{key}"
         product.parent.mkdir(parents=True, exist_ok=True)
@@ -98,6 +99,8 @@ class Build:
         public.write_text(f'`verilator_config\npublic_flat_rw -module "{self.top}" -port "*"\n')
         flags = ["--no-public-flat-rw", str(public), "--no-timing", "--x-initial", "unique"]
         flags += ["-Wno-lint", "-Wno-UNOPTFLAT"]  # `cee lint` looks at those
+        if self.coverage:
+            flags += ["--coverage-line", "--coverage-expr", "--coverage-toggle", "--coverage-max-width", "65536"]
         if self.fast:
             return [*flags, "--output-split", "200000", "--output-split-cfuncs", "2000"]
         # Loops over lanes stay loops: a seventh of the compile time, and a fortieth of the speed.

@@ -1,10 +1,15 @@
 """Clock, reset and time-outs, all counted in cycles."""
 
+import os
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Any, TypeVar
 
+import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import RisingEdge, Timer, with_timeout
+
+from cee_tb.settings import BINS_VARIABLE
 
 PERIOD_NS = 10
 T = TypeVar("T")
@@ -13,6 +18,10 @@ T = TypeVar("T")
 async def start(dut: Any) -> None:
     """Start the clock, which runs in C++ and costs Python nothing, and reset the design."""
     Clock(dut.clk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
+    if record := os.environ.get(BINS_VARIABLE):
+        from cee_tb import cover
+
+        cocotb.start_soon(cover.watch(dut, Path(record)))
     await reset(dut)
 
 

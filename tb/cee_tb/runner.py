@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 from cee_tb import launcher, process
 from cee_tb.build import Build
-from cee_tb.settings import VARIABLE
+from cee_tb.settings import BINS_VARIABLE, VARIABLE
 
 _RTL_COMPLAINT = re.compile(r"^(?:ERROR|FATAL): .*|^(?:\[\d+\] )?%(?:Error|Fatal).*", re.MULTILINE)
 
@@ -57,6 +57,8 @@ def run(
     )
     env["PYTHONPATH"] = f"{bench.absolute().parent}:{env['PYTHONPATH']}"
     env["OMP_NUM_THREADS"] = "1"  # the model's tensors are small, and other runs want the cores
+    if build.coverage:
+        env[BINS_VARIABLE] = str(folder / "coverage.bins")
     problem = process.run(steps[-1], folder, env, log, timeout, tick)
     return _verdict(results, log.read_text(errors="replace"), problem)
 
@@ -68,8 +70,8 @@ def waves_file(build: Build, folder: Path) -> Path:
 def _plus_args(build: Build, seed: int) -> list[str]:
     if build.simulator == "icarus":
         return []
-    # Verilator has no X, so registers start with noise instead.
-    noise = ["+verilator+rand+reset+2", f"+verilator+seed+{seed % (2**31 - 1) + 1}"]
+    # Verilator has no X, so registers start with noise instead. Not under coverage, where noise would count.
+    noise = [f"+verilator+rand+reset+{0 if build.coverage else 2}", f"+verilator+seed+{seed % (2**31 - 1) + 1}"]
     return noise + (["--trace", "--trace-file", f"{build.top}.fst"] if build.waves else [])
 
 

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 VARIABLE = "CEE_BENCH_SETTINGS"
+BINS_VARIABLE = "CEE_BENCH_BINS"  # if set, the file for functional coverage
 
 
 def settings() -> dict[str, Any]:

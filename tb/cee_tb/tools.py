@@ -23,7 +23,7 @@ class Tool:
 TOOLS = {
     "verilator": Tool("verilator 5.052.*", "--version", "5.036"),
     "iverilog": Tool("iverilog 13.*", "-V", "12.0"),
-    "yosys": Tool("yosys 0.69.*", "-V", "0.50"),
+    "yosys": Tool("yosys 0.69.*", "-V", "0.69"),
 }
 
 # An outer make or Python must not configure the make and Python that Verilator starts.

@@ -1,0 +1,59 @@
+"""Test results, from pytest's JUnit files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from xml.etree import ElementTree
+
+Status = Literal["passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Result:
+    file: str
+    name: str  # with its parameters in brackets
+    status: Status
+    seconds: float
+    scenarios: tuple[str, ...]  # the cocotb tests that passed inside it
+    message: str
+
+    def answers_to(self, reference: str) -> bool:
+        """A reference is a file, or `file::name` with the name of a pytest or a cocotb test."""
+        file, _, name = reference.partition("::")
+        return file == self.file and name in ("", self.name.partition("[")[0], *self.scenarios)
+
+
+def merged(junit_files: Iterable[Path]) -> ElementTree.Element:
+    """One suite. A test that ran in some file is not also shown as skipped."""
+    cases: dict[tuple[str | None, str | None], ElementTree.Element] = {}
+    for path in junit_files:
+        for case in ElementTree.parse(path).iter("testcase"):
+            key = case.get("classname"), case.get("name")
+            if key not in cases or _status(cases[key]) == "skipped":
+                cases[key] = case
+    states = [_status(case) for case in cases.values()]
+    counts = {"tests": len(states), "failures": states.count("failed"), "skipped": states.count("skipped")}
+    suites = ElementTree.Element("testsuites")
+    attributes = {name: str(count) for name, count in counts.items()}
+    ElementTree.SubElement(suites, "testsuite", attributes, name="cee-dgcnn").extend(cases.values())
+    return suites
+
+
+def read(suites: ElementTree.Element) -> list[Result]:
+    return [
+        Result(
+            file=case.get("file", ""),
+            name=case.get("name", ""),
+            status=_status(case),
+            seconds=float(case.get("time", 0)),
+            scenarios=tuple(p.attrib["value"].partition("/")[0] for p in case.iterfind(".//*[@name='scenario']")),
+            message="".join(fault.get("message", "") for fault in case if fault.tag in ("failure", "error")),
+        )
+        for case in suites.iter("testcase")
+    ]
+
+
+def _status(case: ElementTree.Element) -> Status:
+    tags = {child.tag for child in case}
+    return "failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"
