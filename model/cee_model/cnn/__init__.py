@@ -1,0 +1,1 @@
+"""Convolutional networks for the CNN engine: import, quantization and the bit-exact model."""

@@ -1,0 +1,84 @@
+"""A quantized network, as the engine runs it. Every tensor is int16 `[images, channels, height, width]`.
+
+A 1-D tensor has width 1. A fully connected layer is a convolution whose kernel covers its input, and an
+operator that stands alone follows a depthwise 1x1 convolution that copies its input.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor
+
+Pair = tuple[int, int]  # along the height, along the width
+Shape = tuple[int, int, int]  # channels, height, width
+
+SCALE_FRAC = 24  # of scales and reciprocals
+MAX_OPERAND_SHIFT = 39
+GATE_FRAC = 8  # of the sigmoid's input
+LRN_FRAC = 20  # of the LRN factor, which like a scale is below 2^24
+LRN_SEGMENTS = 248
+MAX_LRN_REACH = 2
+
+
+@dataclass(frozen=True)
+class Window:
+    size: Pair  # of the output; this implies the padding after the input
+    kernel: Pair = (1, 1)
+    stride: Pair = (1, 1)
+    dilation: Pair = (1, 1)
+    padding: Pair = (0, 0)  # before the input
+
+
+@dataclass(frozen=True)
+class Conv:
+    window: Window
+    groups: int
+    weight: Tensor  # int8 [out channels, in channels / groups, *kernel]
+    bias: Tensor  # int32 [out channels], in the units of the sum
+    scale: Tensor  # int32 [out channels], 0 to 2^24 - 1
+
+
+@dataclass(frozen=True)
+class Lrn:
+    reach: int  # channels on each side
+    base: Tensor  # int32 [LRN_SEGMENTS]: the factor at each segment's start, 0 to 2^24 - 1
+    drop: Tensor  # int32 [LRN_SEGMENTS]: how far it falls across the segment, 0 to base
+
+
+@dataclass(frozen=True)
+class Pool:
+    window: Window
+    kind: Literal["max", "average"]  # padding is left out of a maximum, and is zeros in an average
+
+
+@dataclass(frozen=True)
+class Operand:
+    """A second input, of the shape that the layer has before pooling."""
+
+    tensor: int
+    use: Literal["add", "gate"]
+    shift: int = 0  # aligns an addend: SCALE_FRAC + the layer's fraction bits - the operand's
+
+
+@dataclass(frozen=True)
+class Layer:
+    name: str
+    source: int  # tensor 0 is the input, and tensor n + 1 is the output of layer n
+    core: Conv | Lrn
+    shape: Shape  # of the output
+    frac: int  # fraction bits of the output; may be negative
+    macs: int  # the network's own multiply-adds for one image; 0 for a copy or an LRN
+    operand: Operand | None = None
+    relu: bool = False
+    pool: Pool | None = None
+
+
+@dataclass(frozen=True)
+class Network:
+    shape: Shape  # of the input
+    frac: int
+    layers: tuple[Layer, ...]  # the last one's output is the network's
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [self.shape, *(layer.shape for layer in self.layers)]
