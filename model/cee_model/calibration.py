@@ -13,6 +13,7 @@ from cee_model.floating import FloatModel
 from cee_model.integer import IntegerModel
 
 DATA_FRACS, WEIGHT_FRACS, FC_FRACS = range(6, 13), range(8), range(16)
+CALIBRATION_TOKENS = 8192
 HEADROOM = 1.25  # unseen data may exceed the calibration's peak
 
 

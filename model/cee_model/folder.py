@@ -1,6 +1,7 @@
 """Read and write a model folder: `config.json`, `weights.safetensors`, and what a front end adds."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,8 +43,7 @@ def save_model(model: IntegerModel, path: Path) -> None:
 
 def save_folder(model: IntegerModel, path: Path, keys: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
     """Save `model` together with a front end's config keys and files."""
-    if (path / CONFIG_FILE).exists() and b'"dilations"' not in read_file(path, CONFIG_FILE):
-        raise InputError(f"{path / CONFIG_FILE} belongs to something else; save the model in another folder")
+    check_destination(path)
     config = json.dumps({**model.config.model_dump(), **keys}, ensure_ascii=False, indent=2) + "\n"
     weights = safetensors.torch.save(
         {
@@ -54,6 +54,15 @@ def save_folder(model: IntegerModel, path: Path, keys: Mapping[str, Any], files:
         }
     )
     write_files(path, {CONFIG_FILE: config.encode(), WEIGHTS_FILE: weights, **files})
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a place where a save would fail or do harm. Long jobs ask before they start."""
+    nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(f"{path}: cannot save there: {nearest} is not a folder that can be written")
+    if (path / CONFIG_FILE).exists() and b'"dilations"' not in read_file(path, CONFIG_FILE):
+        raise InputError(f"{path / CONFIG_FILE} belongs to something else; save the model in another folder")
 
 
 def read_config(path: Path, schema: type[Schema]) -> Schema:
@@ -94,6 +103,11 @@ class TensorFile:
         if not tensor.isfinite().all():
             raise InputError(f"{self.file}: {name} holds NaN or infinity")
         return tensor
+
+    def group(self, prefix: str) -> dict[str, Tensor]:
+        """The tensors whose names begin with `prefix`, by the rest of their names."""
+        found = {name: tensor for name, tensor in self._tensors.items() if name.startswith(prefix)}
+        return {name.removeprefix(prefix): self.tensor(name, t.dtype, *t.shape) for name, t in found.items()}
 
 
 def _describe(dtype: torch.dtype, shape: tuple[int, ...]) -> str:

@@ -4,7 +4,7 @@ Each event type has two classes: class 2k says that a trigger of type k starts a
 class 2k+1 that one ends there. So a span may carry several types, and spans may touch.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -52,6 +52,11 @@ class Labels(BaseModel):
             kind = self.types.index(span.type)
             targets[span.start, kind, 0] = targets[span.end - 1, kind, 1] = True
         return targets.flatten(1)
+
+    def decode_all(self, texts: Sequence[str], logits: Tensor) -> list[list[Event]]:
+        """The events of each text, from their logits end to end."""
+        by_text = torch.split(logits, [len(text) for text in texts])
+        return [self.decode(text, rows) for text, rows in zip(texts, by_text, strict=True)]
 
     def decode(self, text: str, logits: Tensor) -> list[Event]:
         """The events in float `[len(text), classes]`, in the order of the text.

@@ -1,9 +1,7 @@
-"""Trigger classification: a prediction is right when its start, end and type all are."""
+"""Precision, recall and F1 over sets of triggers."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Hashable, Iterable, Set
 from typing import NamedTuple
-
-from cee_model.labels import Span
 
 
 class Score(NamedTuple):
@@ -12,16 +10,17 @@ class Score(NamedTuple):
     precision: float
     recall: float
     f1: float
+    labelled: int
 
 
-def score(predicted: Iterable[Set[Span]], labelled: Iterable[Set[Span]]) -> Score:
+def score(predicted: Iterable[Set[Hashable]], labelled: Iterable[Set[Hashable]]) -> Score:
     """Compare the two sentence by sentence."""
     right = found = wanted = 0
     for guess, truth in zip(predicted, labelled, strict=True):
         right += len(guess & truth)
         found += len(guess)
         wanted += len(truth)
-    return Score(_percent(right, found), _percent(right, wanted), _percent(2 * right, found + wanted))
+    return Score(_percent(right, found), _percent(right, wanted), _percent(2 * right, found + wanted), wanted)
 
 
 def _percent(part: int, whole: int) -> float:

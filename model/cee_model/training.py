@@ -1,96 +1,93 @@
-"""Train the projection, the layers and the classifier on a frozen encoder's vectors.
+"""From labelled sentences to a model that the hardware runs."""
 
-The network sees one character at a time, so a batch is any set of characters.
-"""
-
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
-from tqdm import tqdm
+from torch import Tensor
+from torch.nn.functional import linear
 
-from cee_model.arithmetic import Gate
+from cee_model.adaptation import Adapted, adapt
+from cee_model.calibration import CALIBRATION_TOKENS, calibrate, to_integer
+from cee_model.config import MAX_CLASSES
 from cee_model.corpus import Sentence
-from cee_model.floating import FloatModel
+from cee_model.errors import InputError
+from cee_model.evaluation import with_best_threshold
+from cee_model.examples import EXAMPLES_FILE, Examples, worth_learning
+from cee_model.folder import check_destination
+from cee_model.head import train_head
 from cee_model.labels import Labels
+from cee_model.recipes import AdapterRecipe, HeadRecipe
+from cee_model.text import CHUNK_TOKENS, AdapterShape, FrontEnd, TextModel, in_chunks, save_text_model
+
+CHECKPOINTS = "checkpoints"
+# Stored in every model, so that `cee sim` needs no encoder and no model carries its corpus's text.
+SAMPLES = (
+    "一家物流公司宣布收购两家仓储企业。",
+    "大股东质押了部分股份，并计划年内减持。",
+    "某建筑公司中标地铁项目，随后与业主签署合同。",
+)
 
 
-@dataclass(frozen=True)
-class Recipe:
-    length: int = 1024
-    dilations: tuple[int, ...] = (1, 2, 4) * 8
-    gate: Gate = "highway"
-    epochs: int = 10
-    batch_size: int = 128
-    peak_rate: float = 1e-3
-    dropout: float = 0.1
-    easy_share: float = 0.04  # of the characters outside any trigger word, drawn anew for each epoch
-    seed: int = 0
+def train(
+    sentences: Sequence[Sentence],
+    dev: Sequence[Sentence],
+    out: Path,
+    encoder: str,
+    adapter_recipe: AdapterRecipe,
+    head_recipe: HeadRecipe,
+    device: str = "cpu",
+) -> tuple[TextModel, Tensor]:
+    """Train, calibrate and save. Gives the model and its float logits on `dev`. A second call resumes."""
+    labels = labels_of(sentences)
+    if not any(span.type in labels.types for sentence in dev for span in sentence.spans):
+        raise InputError("the dev sentences hold no trigger of a type that is trained; give --dev with some")
+    check_destination(out)
+    if Path(encoder).is_dir():
+        encoder = str(Path(encoder).resolve())  # the model will be used from other folders
+    adapted = adapt(encoder, sentences, [s.text for s in dev], labels, adapter_recipe, out / CHECKPOINTS, device)
+    torch.manual_seed(head_recipe.seed)
+    examples = _examples(adapted, sentences, dev, labels)
+    head = train_head(examples, head_recipe, device).requires_grad_(False)
 
-
-@dataclass(frozen=True)
-class EncodedCorpus:
-    sentences: Sequence[Sentence]
-    vectors: Tensor  # [characters, encoder width], the sentences end to end
-
-
-@dataclass(frozen=True)
-class Head:
-    """Everything that is trained, in floats."""
-
-    projection: nn.Linear
-    network: FloatModel
+    dev_logits = in_chunks(head, examples.dev_vectors, "scoring dev")
+    front_end = FrontEnd(
+        encoder=encoder,
+        encoder_width=examples.vectors.shape[1],
+        adapter=AdapterShape(layers=adapter_recipe.layers, rank=adapter_recipe.rank),
+        labels=with_best_threshold(labels, dev, dev_logits),
+        has_examples=True,
+    )
+    chosen = examples.vectors[torch.randperm(len(examples.vectors))[:CALIBRATION_TOKENS]]
+    config = calibrate(head.network, map(head.projection, torch.split(chosen.float(), CHUNK_TOKENS)))
+    model = TextModel(
+        to_integer(head.network, config),
+        front_end,
+        head.projection.weight.half(),
+        head.projection.bias.half(),
+        sample_tokens=torch.empty(0),
+        adapter=adapted.adapter,
+        float_network=head.network,
+    ).with_samples(SAMPLES)
+    save_text_model(model, out, {EXAMPLES_FILE: examples.to_bytes()})
+    return model, dev_logits
 
 
 def labels_of(sentences: Sequence[Sentence]) -> Labels:
     spans = [span for sentence in sentences for span in sentence.spans]
-    return Labels(
-        types=tuple(sorted({span.type for span in spans})),
-        longest_trigger=max(span.end - span.start for span in spans),
+    types = sorted({span.type for span in spans})
+    if not types:
+        raise InputError("the training sentences hold no trigger")
+    if 2 * len(types) > MAX_CLASSES:
+        raise InputError(f"the corpus has {len(types)} event types, and a model holds at most {MAX_CLASSES // 2}")
+    return Labels(types=tuple(types), longest_trigger=max(span.end - span.start for span in spans))
+
+
+def _examples(adapted: Adapted, sentences: Sequence[Sentence], dev: Sequence[Sentence], labels: Labels) -> Examples:
+    targets = torch.cat([labels.targets(len(sentence.text), sentence.spans) for sentence in sentences])
+    teacher = in_chunks(lambda rows: linear(rows, adapted.head_weight, adapted.head_bias), adapted.vectors)
+    count = len(targets)
+    chosen = worth_learning(targets, teacher[:count]).nonzero().flatten()
+    return Examples(
+        adapted.vectors[chosen], targets[chosen], teacher[chosen], adapted.vectors[count:], teacher[count:], dev
     )
-
-
-def in_trigger_words(sentences: Sequence[Sentence]) -> Tensor:
-    """bool `[characters]`: inside a word that is a trigger here or in another sentence."""
-    words = {sentence.text[start:end] for sentence in sentences for start, end, _ in sentence.spans}
-    text = "".join(sentence.text for sentence in sentences)
-    inside = torch.zeros(len(text), dtype=torch.bool)
-    for word in words:
-        for found in re.finditer(f"(?={re.escape(word)})", text):
-            inside[found.start() : found.start() + len(word)] = True
-    return inside
-
-
-def train_head(corpus: EncodedCorpus, labels: Labels, recipe: Recipe) -> Head:
-    torch.manual_seed(recipe.seed)
-    targets = torch.cat([labels.targets(len(sentence.text), sentence.spans) for sentence in corpus.sentences])
-    batches = _batches(in_trigger_words(corpus.sentences), recipe)
-    head = Head(
-        nn.Linear(corpus.vectors.shape[1], recipe.length),
-        FloatModel(recipe.length, recipe.dilations, recipe.gate, labels.classes),
-    )
-    stack = nn.Sequential(nn.Dropout(recipe.dropout), head.projection, head.network)
-    optimizer = torch.optim.AdamW(stack.parameters(), recipe.peak_rate)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, recipe.peak_rate, len(batches), pct_start=0.1)
-    progress = tqdm(batches, desc="training", unit="batch")
-    for batch in progress:
-        logits = stack(corpus.vectors[batch].float())
-        loss = binary_cross_entropy_with_logits(logits, targets[batch].float())
-        optimizer.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        optimizer.step()
-        schedule.step()
-        progress.set_postfix(loss=f"{loss.item():.4f}", refresh=False)
-    return head
-
-
-def _batches(hard: Tensor, recipe: Recipe) -> list[Tensor]:
-    """Character indices for all epochs: every hard character, and a share of the easy ones."""
-    batches: list[Tensor] = []
-    for _ in range(recipe.epochs):
-        chosen = (hard | (torch.rand(len(hard)) < recipe.easy_share)).nonzero().flatten()
-        batches += torch.split(chosen[torch.randperm(len(chosen))], recipe.batch_size)
-    return batches

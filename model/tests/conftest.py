@@ -33,7 +33,7 @@ def tiny_bert(tmp_path_factory):
 
     torch.manual_seed(0)
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"甲乙丙丁公司收购质押了股份。ab12", "ab", "12"]
-    sizes = {"hidden_size": 12, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    sizes = {"hidden_size": 12, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = BertConfig(vocab_size=len(words), max_position_embeddings=16, initializer_range=0.2, **sizes)
     folder = tmp_path_factory.mktemp("bert")
     BertForMaskedLM(config).save_pretrained(folder)

@@ -2,38 +2,141 @@ import json
 
 import pytest
 
-from cee_model.corpus import Sentence, read_fewfc
+from cee_model.corpus import Sentence, hold_out, read_corpus, sentences_of
 from cee_model.errors import InputError
 from cee_model.labels import Span
 
-TEXT = "😀甲收购\u2028乙"
-TRIGGER = {"word": "收购", "span": [2, 4]}
-MENTIONS = [{"word": "甲", "span": [1, 2], "role": "sub"}, TRIGGER | {"role": "trigger"}]
+TEXT = "😀 收购质押。"
+EXPECTED = Sentence(TEXT, frozenset({Span(2, 4, "Deal:Buy-Out"), Span(4, 6, "Deal:Buy-Out")}))
+TRIGGERS = [{"word": "收购", "span": [2, 4]}, {"word": "质押", "span": [4, 6]}]
 
 
-def record(*events):
-    return json.dumps({"content": TEXT, "events": events}, ensure_ascii=False)
+def fewfc(*events):
+    return json.dumps({"content": TEXT, "events": [{"type": "Deal:Buy-Out"} | e for e in events]}, ensure_ascii=False)
 
 
-@pytest.mark.parametrize("layout", [{"mentions": MENTIONS}, {"trigger": TRIGGER}], ids=["FewFC", "CasEE"])
-def test_both_layouts_give_sets_of_trigger_spans(tmp_path, layout):
-    events = [{"type": kind, **layout} for kind in ("投资", "收购", "收购")]
-    (tmp_path / "a.json").write_bytes(f"\ufeff{record(*events)}\r\n\r\n{record()}\r\n".encode())
-    spans = frozenset({Span(2, 4, "投资"), Span(2, 4, "收购")})
-    assert read_fewfc(tmp_path / "a.json") == [Sentence(TEXT, spans), Sentence(TEXT, frozenset())]
+FEWFC = fewfc(
+    *({"mentions": [{"word": "😀", "span": [0, 1], "role": "sub"}, t | {"role": "trigger"}]} for t in TRIGGERS * 2)
+)
+CASEE = fewfc(*({"trigger": trigger} for trigger in TRIGGERS))
+DUEE = json.dumps(
+    {
+        "text": TEXT,
+        "event_list": [
+            {"event_type": "Deal:Buy-Out", "trigger": t["word"], "trigger_start_index": t["span"][0]} for t in TRIGGERS
+        ],
+    }
+)
+BIO = """-DOCSTART- O
+
+😀\tO
+ \tO
+收 v B-Deal:Buy-Out
+购 v I-Deal:Buy-Out
+质\tB-Deal:Buy-Out
+押\tI-Deal:Buy-Out
+。 O
+"""
+CEC = """<?xml version="1.0" encoding="UTF-8"?>
+<Body><Title>标题</Title>
+  <Sentence>
+    <Event>😀 <Denoter type="Deal:Buy-Out">收购</Denoter>
+      <Event><Denoter type="Deal:Buy-Out">
+        质押</Denoter><Denoter type="other"/>
+      </Event>
+    </Event>。
+  </Sentence>
+</Body>"""
+SGM = "<DOC>\n<DOCID> X1 </DOCID>\n<TEXT>\n甲&amp;乙。丙收\n购了！丁\n</TEXT>\n</DOC>\n"
+APF = """<?xml version="1.0"?>
+<!DOCTYPE source_file SYSTEM "apf.v5.1.1.dtd">
+<source_file><document><event TYPE="Business" SUBTYPE="Merge-Org"><event_mention>
+<extent><charseq START="15" END="20">丙收购了</charseq></extent>
+<anchor><charseq START="16" END="18">收
+购</charseq></anchor>
+</event_mention></event></document></source_file>"""
+
+SAVES = {"plain": lambda text: text, "Windows": lambda text: "\ufeff" + text.replace("\n", "\r\n")}
+
+
+def write(folder, files, encoding="utf-8"):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(text.encode(encoding))
+    return folder / next(iter(files))
+
+
+@pytest.mark.parametrize(("save", "encoding"), [("plain", "utf-8"), ("Windows", "utf-8"), ("plain", "gb18030")])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("a.json", FEWFC), ("a.JSON", CASEE), ("a.jsonl", DUEE), ("a.txt", BIO), ("a.xml", CEC)],
+    ids=["FewFC", "CasEE", "DuEE", "BIO", "CEC"],
+)
+def test_every_format_gives_the_same_sentence(tmp_path, name, text, save, encoding):
+    file = write(tmp_path, {name: SAVES[save](f"\n{text}\n\n")}, encoding)
+    assert read_corpus(file, encoding) == [[EXPECTED]]
+
+
+@pytest.mark.parametrize("save", SAVES.values(), ids=SAVES)
+@pytest.mark.parametrize("named", ["x.1.sgm", "x.1.apf.xml", ""])
+def test_ace_offsets_skip_tags_and_include_their_end(tmp_path, save, named):
+    write(tmp_path, {"x.1.sgm": save(SGM), "x.1.apf.xml": save(APF), "x.1.ag.xml": "<other/>"})
+    (document,) = read_corpus(tmp_path / named)
+    assert [(sentence.text, sentence.spans) for sentence in document] == [
+        ("甲&amp;乙。", set()),
+        ("丙收购了！", {(1, 3, "Business:Merge-Org")}),
+        ("丁", set()),
+    ]
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"),
+    ("files", "cause"),
     [
-        (f"{record()}\n\n{{".encode(), ":3: Invalid JSON"),
-        (b'{"events": []}', ":1: the key content is missing"),
-        (record({"type": "收购", "trigger": TRIGGER | {"span": [1, 3]}}).encode(), r":1: .*not at \[1, 3\)"),
-        (record().encode("gb18030"), ": not UTF-8"),
-        (b"\n", ": no sentences"),
+        ({"a.json": f"{FEWFC}\n\n{{"}, r"a\.json:3: Invalid JSON"),
+        ({"a.json": '{"events": []}'}, ":1: the key content is missing"),
+        ({"a.json": '{"text": "甲"}'}, ":1: the key event_list is missing"),
+        ({"a.json": fewfc({})}, ":1: .*has no trigger"),
+        ({"a.json": CASEE.replace("[2, 4]", "[1, 3]")}, r":1: .*not at \[1, 3\)"),
+        ({"a.json": CASEE.replace("[2, 4]", "[-5, -3]")}, r":1: .*not at \[-5, -3\)"),
+        ({"a.json": DUEE.replace(": 4", ": 5")}, r":1: .*not at \[5, 7\)"),
+        ({"a.json": "\n"}, r"a\.json: no sentences"),
+        ({"a.txt": "甲 O\n乙\n"}, r"a\.txt:2: expected a character"),
+        ({"a.txt": "甲 S-x\n"}, ":1: expected a character"),
+        ({"a.txt": "甲 B-x\n乙 O\n丙 I-x\n"}, ":3: this I tag"),
+        ({"a.txt": "甲 B-x\n乙 I-y\n"}, ":2: this I tag"),
+        ({"a.xml": "\n" + CEC.replace("</Sentence>", "")}, r"a\.xml:11: broken XML"),
+        ({"a.xml": CEC.replace('<Denoter type="Deal:Buy-Out">收', "<Denoter>收")}, ":4: <Denoter> has no type"),
+        ({"a.xml": CEC.replace("标题", "<Denoter>标题</Denoter>")}, ":2: .*outside every <Sentence>"),
+        ({"a.xml": "<html/>"}, "not a CEC document"),
+        ({"a.sgm": SGM, "a.apf.xml": APF.replace('END="18"', 'END="19"')}, r"a\.apf\.xml:5: the trigger '收购'"),
+        ({"a.sgm": SGM}, r"a\.apf\.xml: No such file"),
     ],
 )
-def test_a_broken_corpus_is_located(tmp_path, content, cause):
-    (tmp_path / "a.json").write_bytes(content)
-    with pytest.raises(InputError, match=rf"a\.json{cause}"):
-        read_fewfc(tmp_path / "a.json")
+def test_a_broken_corpus_is_located(tmp_path, files, cause):
+    with pytest.raises(InputError, match=cause):
+        read_corpus(write(tmp_path, files))
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"train.json": FEWFC, "test.json": FEWFC}, "name the file"),
+        ({"adj/a.sgm": SGM, "fp1/a.sgm": SGM}, "one annotation pass"),
+        ({"a.sgm": SGM, "a.apf.xml": APF, "b.apf.xml": APF}, r"b\.sgm: No such file"),
+    ],
+)
+def test_a_folder_that_would_mix_splits_or_lose_documents_is_refused(tmp_path, files, cause):
+    write(tmp_path, files)
+    with pytest.raises(InputError, match=cause):
+        read_corpus(tmp_path)
+
+
+def test_whole_documents_are_held_out(tmp_path):
+    two_sentences = "<Body><Sentence>{0}</Sentence><Sentence>{0}。</Sentence></Body>"
+    write(tmp_path, {f"news/{index:02}.xml": two_sentences.format(index) for index in range(11)})
+    documents = read_corpus(tmp_path)
+    train, dev = hold_out(documents)
+    assert [sentence.text for sentence in dev] == ["0", "0。", "10", "10。"]
+    assert train == sentences_of(documents[1:10])
+    with pytest.raises(InputError, match="--dev"):
+        hold_out(documents[:1])

@@ -5,7 +5,6 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from cee_model.cache import cached_vectors
 from cee_model.encoder import Encoder, windows
 from cee_model.errors import InputError
 
@@ -80,12 +79,15 @@ def test_a_missing_encoder_is_named_in_one_line(tiny_bert, tmp_path, damage):
         Encoder(str(tmp_path / "bert"))
 
 
-def test_the_cache_keeps_the_order_and_then_needs_no_encoder(encoder, tiny_bert, tmp_path):
-    name = str(shutil.copytree(tiny_bert, tmp_path / "bert"))
-    texts = ["乙公司收购", "甲", "乙公司收购", "质押"]
-    vectors = cached_vectors(name, texts, tmp_path)
-    assert_close(vectors.float(), torch.cat(encoder.encode(texts)), atol=0.1, rtol=0)
-    shutil.rmtree(name)
-    assert torch.equal(cached_vectors(name, texts, tmp_path), vectors)
-    with pytest.raises(InputError, match="cannot load the encoder"):
-        cached_vectors(name, texts[::-1], tmp_path)
+def test_a_merged_adapter_equals_the_one_that_was_trained(encoder, tiny_bert):
+    texts, trained, merged = ["甲收购乙", "质押"], Encoder(str(tiny_bert)), Encoder(str(tiny_bert))
+    trained.add_adapter(layers=1, rank=2)
+    assert_close(trained.encode(texts), encoder.encode(texts))
+    for name, parameter in trained.top.named_parameters():
+        if "lora_B" in name:
+            parameter.data.normal_()
+    merged.merge_adapter(1, 2, trained.adapter())
+    assert_close(merged.encode(texts), trained.encode(texts), atol=0.01, rtol=0)
+    assert not torch.allclose(merged.encode(texts)[0], encoder.encode(texts)[0], atol=0.1)
+    with pytest.raises(InputError, match="adapter does not fit"):
+        Encoder(str(tiny_bert)).merge_adapter(1, 3, trained.adapter())

@@ -72,8 +72,8 @@ def test_a_folder_without_a_front_end_says_so(text_model, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"labels": {"types": ["收购"], "longest_trigger": 2}}, r"config\.json: .*need 2 classes, not 4"),
-        ({"adapter": "lora"}, r"config\.json: text\.adapter"),
+        ({"labels": {"types": ["a", "b", "c"], "longest_trigger": 2}}, r"config\.json: .*need 6 classes, not 4"),
+        ({"prompt": "甲"}, r"config\.json: text\.prompt"),
         ({"encoder_width": 13}, r"text\.safetensors: projection_weight"),
         ({"samples": ["甲"]}, r"text\.safetensors: sample_tokens"),
     ],

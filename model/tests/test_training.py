@@ -1,34 +1,87 @@
-import json
-import runpy
-import sys
-from pathlib import Path
-
+import pytest
 import torch
+from torch.testing import assert_close
 
-from cee_model.arithmetic import quantize
+from cee_model import descent
+from cee_model.adaptation import adapt
+from cee_model.checkpoint import Checkpoint
 from cee_model.corpus import Sentence
-from cee_model.evaluation import score_logits, with_best_threshold
-from cee_model.labels import Span
-from cee_model.text import load_text_model
-from cee_model.training import EncodedCorpus, Recipe, in_trigger_words, labels_of, train_head
+from cee_model.encoder import Encoder
+from cee_model.errors import InputError
+from cee_model.evaluation import evaluate, score_logits, with_best_threshold
+from cee_model.examples import random_batches, worth_learning
+from cee_model.labels import Labels, Span
+from cee_model.recipes import AdapterRecipe
+from cee_model.training import labels_of
 
-SCRIPT = Path(__file__).parents[2] / "scripts" / "train_frozen.py"
 SENTENCES = [
     Sentence("甲收购乙", frozenset({Span(1, 3, "buy")})),
     Sentence("收购价已收", frozenset()),
 ]
 
 
-def test_trigger_words_are_found_where_they_are_not_triggers_too():
-    assert in_trigger_words(SENTENCES).nonzero().flatten().tolist() == [1, 2, 4, 5]
+@pytest.fixture
+def adapted(tiny_bert, tmp_path):
+    def run(folder="a", sentences=SENTENCES, **settings):
+        recipe = AdapterRecipe(**{"layers": 1, "rank": 2, "batch_characters": 4, "peak_rate": 0.01} | settings)
+        return adapt(str(tiny_bert), sentences, ["丙质押" * 9], labels_of(sentences), recipe, tmp_path / folder)
+
+    return run
 
 
-def test_the_seed_decides_the_model():
-    corpus = EncodedCorpus(SENTENCES, torch.randn(9, 6))
-    recipes = [Recipe(length=8, dilations=(1, 2), epochs=3, seed=seed) for seed in (1, 1, 2)]
-    first, again, other = (train_head(corpus, labels_of(SENTENCES), r).projection.weight for r in recipes)
-    assert torch.equal(first, again)
-    assert not torch.equal(first, other)
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_the_stored_vectors_are_those_of_the_saved_adapter(adapted, tiny_bert, bfloat16):
+    done, encoder = adapted(bfloat16=bfloat16), Encoder(str(tiny_bert))
+    texts = ["甲收购乙", "收购价已收", "丙质押" * 9]
+    assert (done.vectors - torch.cat(encoder.encode(texts))).abs().max() > 0.2
+    encoder.merge_adapter(1, 2, done.adapter)
+    assert_close(done.vectors.float(), torch.cat(encoder.encode(texts)), atol=0.1, rtol=0)
+
+
+def test_a_resumed_run_ends_as_an_unbroken_one(adapted, monkeypatch):
+    unbroken, save, saved = adapted("unbroken"), Checkpoint.save, []
+
+    def save_and_stop_once(self, stage, optimizer, steps_done):
+        save(self, stage, optimizer, steps_done)
+        saved.append(steps_done)
+        if saved == [1, 2, 3]:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(descent, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(Checkpoint, "save", save_and_stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        adapted()
+    for _ in ("resumed", "already done"):
+        assert_close(adapted(), unbroken, atol=0, rtol=0)
+        assert saved == list(range(1, 9))
+
+
+def test_another_seed_or_label_does_not_resume(adapted):
+    relabelled = [Sentence("甲收购乙", frozenset({Span(1, 2, "buy")})), SENTENCES[1]]
+    first = adapted()
+    assert not torch.equal(first.vectors, adapted(seed=1).vectors)
+    assert not torch.equal(first.vectors, adapted(sentences=relabelled).vectors)
+
+
+def test_a_corpus_that_no_model_can_hold_is_refused():
+    with pytest.raises(InputError, match="no trigger"):
+        labels_of(SENTENCES[1:])
+    with pytest.raises(InputError, match="257 event types"):
+        labels_of([Sentence("甲", frozenset(Span(0, 1, str(kind)) for kind in range(257)))])
+
+
+def test_the_sample_keeps_triggers_and_near_misses_and_few_others():
+    targets, teacher = torch.zeros(400_000, 2, dtype=torch.bool), torch.full((400_000, 2), -9.0)
+    targets[:100, 0], teacher[100:200, 1] = True, -2.0
+    kept = worth_learning(targets, teacher)
+    assert kept[:200].all()
+    assert kept[200:].float().mean() == pytest.approx(0.04, abs=0.005)
+
+
+def test_batches_visit_every_example_before_they_repeat():
+    batches = random_batches(count=10, steps=7, size=4)
+    assert [len(batch) for batch in batches] == [4] * 7
+    assert sorted(torch.cat(batches)[:10].tolist()) == list(range(10))
 
 
 def test_the_threshold_is_chosen_by_f1():
@@ -36,22 +89,14 @@ def test_the_threshold_is_chosen_by_f1():
     logits[1, 0] = logits[2, 1] = 2.0
     logits[4, 0] = logits[5, 1] = 1.0
     labels = with_best_threshold(labels_of(SENTENCES), SENTENCES, logits)
-    assert score_logits(labels, SENTENCES, logits).f1 == 100
+    assert (labels.threshold, score_logits(labels, SENTENCES, logits).f1) == (1.0, 100)
 
 
-def test_the_script_makes_a_model_that_finds_triggers(tiny_bert, tmp_path, monkeypatch, capsys):
-    def record(who, word):
-        event = {"type": word, "trigger": {"word": word, "span": [len(who), len(who) + 2]}}
-        return json.dumps({"content": f"{who}{word}了股份", "events": [event]})
-
-    records = [record(who, word) for who in ("甲", "乙公司", "丙丁") for word in ("收购", "质押")]
-    for split in ("train", "dev", "test"):
-        (tmp_path / f"{split}.json").write_text("\n".join(records))
-    options = ["--out", tmp_path / "model", "--encoder", tiny_bert, "--cache", tmp_path, "--epochs", 60]
-    monkeypatch.setattr(sys, "argv", [str(word) for word in (SCRIPT, tmp_path, *options)])
-    runpy.run_path(str(SCRIPT), run_name="__main__")
-
-    assert [line.split()[-1] for line in capsys.readouterr().out.splitlines()] == ["F1", *["100.00"] * 4]
-    model, text = load_text_model(tmp_path / "model"), "丙丁质押了股份"
-    logits = model.network.logits(quantize(model.embed(text), model.network.config.data_frac).value)
-    assert [event.span for event in model.decode(text, logits)] == [(2, 4, "质押")]
+def test_identification_ignores_the_type_and_classification_does_not():
+    labels = Labels(types=("buy", "sell"), longest_trigger=2)
+    truth = Sentence("收购质押", frozenset({Span(0, 2, "buy"), Span(2, 4, "pledge")}))
+    guess = labels.targets(4, [Span(0, 2, "buy"), Span(0, 2, "sell"), Span(2, 4, "sell")])
+    result = evaluate(labels, [truth], 2.0 * guess - 1)
+    assert result.classification == pytest.approx((100 / 3, 50, 40, 2))
+    assert result.identification == (100, 100, 100, 2)
+    assert result.by_type == {"buy": (100, 100, 100, 1), "pledge": (0, 0, 0, 1), "sell": (0, 0, 0, 0)}

@@ -1,0 +1,53 @@
+"""`cee eval`: precision, recall and F1 from the float model, the integer model or the RTL."""
+
+import sys
+from argparse import Namespace
+
+from cee_cli.rtl_backend import RtlMismatchError, rtl_logits
+from cee_cli.terminal import json_line, printable
+from cee_model.corpus import read_corpus, sentences_of
+from cee_model.evaluation import Evaluation, evaluate
+from cee_model.folder import SHIPPED
+from cee_model.text import load_text_model
+
+
+def run(args: Namespace) -> bool:
+    folder = args.model or SHIPPED
+    model = load_text_model(folder)
+    sentences = sentences_of(read_corpus(args.file, args.encoding))
+    vectors = model.encode([sentence.text for sentence in sentences], "encoding")
+    checked = {}
+    if args.backend == "rtl":
+        try:
+            logits, report = rtl_logits(model, folder, vectors)
+        except RtlMismatchError as error:
+            print(json_line({"passed": False, "error": str(error)}) if args.json else f"FAIL  {error}")
+            return False
+        checked = {"passed": report.passed, **report.model_dump(include={"layers_checked", "mismatches"})}
+    else:
+        logits = (model.float_logits if args.backend == "float" else model.integer_logits)(vectors, "scoring")
+
+    labels = model.front_end.labels
+    result = evaluate(labels, sentences, logits)
+    if unknown := [kind for kind in result.by_type if kind not in labels.types]:
+        print(printable(f"cee: types that the model lacks count as missed: {', '.join(unknown)}"), file=sys.stderr)
+    if args.json:
+        details = {
+            "identification": result.identification._asdict(),
+            "by_type": {kind: score._asdict() for kind, score in result.by_type.items()},
+        }
+        size = {"backend": args.backend, "sentences": len(sentences), "tokens": len(vectors)}
+        print(json_line(result.classification._asdict() | details | size | checked))
+    else:
+        _print_table(result)
+        if checked:
+            print(f"PASS  {checked['layers_checked']} layers and the logits bit-exact on {len(vectors):,} tokens")
+    return True
+
+
+def _print_table(result: Evaluation) -> None:
+    rows = [("classification", result.classification), ("identification", result.identification)]
+    rows += [(f"  {printable(kind)}", score) for kind, score in result.by_type.items()]
+    print("precision  recall      F1  labelled")  # names come last, since Chinese ones are of uneven width
+    for name, score in rows:
+        print(f"{score.precision:9.2f}{score.recall:8.2f}{score.f1:8.2f}{score.labelled:10,}  {name}")

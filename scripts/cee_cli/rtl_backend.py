@@ -1,0 +1,30 @@
+"""Logits from the simulated accelerator, for `cee eval` and `cee extract`."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cee_model.text import TextModel
+from cee_tb import design
+from cee_tb.bulk.job import Job, Report
+from cee_tb.bulk.simulate import simulate
+
+
+class RtlMismatchError(Exception):
+    """The RTL and the golden model disagree. The message says where."""
+
+
+def rtl_logits(model: TextModel, folder: Path, vectors: Tensor) -> tuple[Tensor, Report]:
+    """`model` is the one in `folder`. Every layer is checked on the way."""
+    with tempfile.TemporaryDirectory(prefix="cee-rtl-") as name:
+        tokens, scratch = Path(name, "tokens.npy"), Path(name, "run")
+        np.save(tokens, model.tokens(vectors).numpy())
+        scratch.mkdir()
+        lanes = design.choose_lanes(model.network.config)
+        run = simulate(Job(model=folder, input=tokens, lanes=lanes, top="accelerator"), scratch)
+        if not run.report.passed:
+            raise RtlMismatchError(run.report.failure())
+        return model.scale(torch.tensor(np.array(run.results()["logits"]))), run.report

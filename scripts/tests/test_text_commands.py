@@ -1,0 +1,216 @@
+"""train, quantize, eval and extract, and the experiments, on a tiny random BERT."""
+
+import io
+import json
+import runpy
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+from cee_cli import rtl_backend
+from cee_cli.main import main
+from cee_model.folder import load_model, save_model
+from cee_model.integer import IntegerModel
+from cee_model.text import load_text_model
+from cee_tb.bulk.job import Report
+
+TYPES = {"收购": ["买", "投"], "质押": ["押"]}
+LONG = "甲公司。" * 6  # the encoder sees 14 characters at once
+SUBJECTS = ["甲", "乙公司", "丙丁", " 😀", "收购", LONG]
+SMALL = ["--length", 16, "--dilations", "1,2", "--epochs", 2, "--head-steps", 600]
+
+
+def record(subject, word):
+    text = f"{subject}{word}了股份"
+    spans = [(at, text[at : at + 2]) for at in range(len(text)) if text[at : at + 2] in TYPES]
+    events = [{"type": k, "trigger": {"word": w, "span": [at, at + 2]}} for at, w in spans for k in TYPES[w]]
+    return json.dumps({"content": text, "events": events})
+
+
+def spans(line):
+    return [(event["start"], event["end"], event["trigger"], event["type"]) for event in json.loads(line)["events"]]
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A folder with an encoder, a corpus and the model that `cee train` makes of them."""
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    home = tmp_path_factory.mktemp("text")
+    torch.manual_seed(0)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"甲乙丙丁公司收购质押了股份。"]
+    sizes = {"hidden_size": 64, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    bert = BertModel(BertConfig(vocab_size=len(words), max_position_embeddings=16, **sizes))
+    bert.embeddings.word_embeddings.weight.data *= 10
+    bert.save_pretrained(home / "bert")
+    BertTokenizer({word: index for index, word in enumerate(words)}).save_pretrained(home / "bert")
+    (home / "corpus.json").write_text("\n".join(record(subject, word) for subject in SUBJECTS for word in TYPES))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(home)
+        assert main(["train", "corpus.json", "--out", "model", "--encoder", "bert", *map(str, SMALL)]) == 0
+    return home
+
+
+@pytest.fixture
+def extract(cee, home):
+    return lambda *arguments: cee("extract", "--model", home / "model", *arguments)
+
+
+@pytest.mark.parametrize("backend", ["float", "model", "rtl"])
+def test_every_backend_finds_spans_that_touch_or_have_two_types(cee, home, backend):
+    done = cee("eval", home / "corpus.json", "--model", home / "model", "--backend", backend, "--json").json
+    assert (done["precision"], done["recall"], done["f1"], done["labelled"]) == (100, 100, 100, 22)
+    assert (done["identification"]["labelled"], done["by_type"]["押"]["labelled"]) == (14, 6)
+    assert done.get("layers_checked") == (2 if backend == "rtl" else None)
+
+
+def test_eval_counts_an_unknown_type_as_missed_and_says_so(cee, home):
+    Path("a.txt").write_text("收 B-new\n购 I-new\n")
+    done = cee("eval", "a.txt", "--model", home / "model")
+    assert "count as missed: new" in done.err
+    rows = [line.split() for line in done.out.splitlines()]
+    assert rows[1:3] == [["0.00"] * 3 + ["1", "classification"], ["100.00"] * 3 + ["1", "identification"]]
+
+
+def test_a_wrong_rtl_fails_eval_and_extract(cee, extract, home, monkeypatch):
+    run = type("Run", (), {"report": Report(error="the output hung")})
+    monkeypatch.setattr(rtl_backend, "simulate", lambda job, folder: run)
+    scored = cee("eval", home / "corpus.json", "--model", home / "model", "--backend", "rtl", "--json")
+    assert (scored.status, scored.json) == (1, {"passed": False, "error": "the output hung"})
+    extracted = extract("--text", "甲收购", "--backend", "rtl")
+    assert (extracted.status, extracted.out, extracted.err) == (1, "", "FAIL  the output hung\n")
+
+
+def test_the_same_seed_trains_the_same_model(cee, home):
+    def weights(out, seed):
+        options = ["--encoder", home / "bert", *SMALL, "--head-steps", 3, "--seed", seed, "--json"]
+        done = cee("train", home / "corpus.json", "--dev", home / "corpus.json", "--out", out, *options).json
+        assert (done["types"], done["train_sentences"]) == (["买", "投", "押"], 12)
+        return Path(out, "text.safetensors").read_bytes()
+
+    assert weights("a", 1) == weights("b", 1) != weights("b", 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--dev", "broken.json"], "broken.json:2: "),
+        (["--dev", "eventless.txt"], "no trigger of a type that is trained"),
+        (["--encoder", "./nowhere/bert"], "cannot load the encoder"),
+        (["--out", "broken.json/model"], "cannot save there"),
+        (["--out", "."], "belongs to something else"),
+        (["--dilations", "1,17"], "at most 16"),
+    ],
+)
+def test_train_refuses_before_it_starts(refused, home, options, cause):
+    files = {"broken.json": record("甲", "收购") + "\n{", "eventless.txt": "甲 O", "config.json": "{}"}
+    for name, text in files.items():
+        Path(name).write_text(text)
+    assert cause in refused("train", home / "corpus.json", "--out", "new", "--encoder", home / "bert", *options)
+    assert {file.name for file in Path().iterdir()} == set(files)
+
+
+def test_quantize_reports_each_layer_and_leaves_the_corpus_behind(cee, refused, home):
+    done = cee("quantize", home / "model", "--out", "small", "--steps", 5, "--json").json
+    assert done["dev_f1"] == {"float": 100, "calibrated": 100, "tuned": 100}
+    assert [stage["stage"] for stage in done["ranges"]] == ["input", "layer 0", "layer 1", "logits"]
+    assert {file.name for file in Path("small").iterdir()} == {"config.json", "weights.safetensors", "text.safetensors"}
+    assert cee("eval", home / "corpus.json", "--model", "small", "--json").json["f1"] == 100
+    assert "holds no training examples" in refused("quantize", "small", "--out", "again")
+
+
+def test_quantize_in_place_can_be_repeated(cee, home):
+    shutil.copytree(home / "model", "model")
+    for _ in range(2):
+        assert "Dev F1   float 100.00" in cee("quantize", "model", "--out", "model", "--steps", 1).out
+
+
+def bitstream(home, **changes):
+    network = load_model(home / "model")
+    config = network.config.model_copy(update=changes)
+    weights = torch.zeros(config.classes, config.length), torch.zeros(config.classes)
+    save_model(IntegerModel(config, network.conv_weight, network.conv_bias, *weights), Path("built"))
+    return config
+
+
+def test_like_keeps_every_build_parameter(cee, home):
+    built = bitstream(home, data_frac=7, weight_frac=4, fc_frac=5, classes=9)
+    assert cee("quantize", home / "model", "--out", "fitted", "--like", "built", "--steps", 5).status == 0
+    model = load_text_model("fitted")
+    assert model.network.config == built
+    assert model.network.trace(model.tokens(model.encode(["甲了股份"]))).argmax.max() < 6
+    assert cee("eval", home / "corpus.json", "--model", "fitted", "--json").json["f1"] == 100
+
+
+@pytest.mark.parametrize(("changes", "cause"), [({"classes": 5}, "needs 6"), ({"gate": "glu"}, "--gate")])
+def test_like_refuses_a_bitstream_that_cannot_fit(refused, home, changes, cause):
+    bitstream(home, **changes)
+    assert cause in refused("quantize", home / "model", "--out", "fitted", "--like", "built")
+    assert not Path("fitted").exists()
+
+
+@pytest.mark.parametrize("odd", [LONG * 3, "AB12ＡＢ“”", " \t\u3000", "\ufffd\u200b", "😀𠀀購", "\x1b\x9b\u2028\x00"])
+def test_offsets_count_code_points_of_the_text(extract, odd):
+    (line,) = extract("--text", f"{odd}质押了").out.splitlines()
+    assert json.loads(line)["text"] == f"{odd}质押了"
+    assert spans(line) == [(len(odd), len(odd) + 2, "质押", "押")]
+    assert not {"\x1b", "\x9b"} & set(line)
+
+
+def test_every_way_in_gives_the_same_lines(extract, home, monkeypatch):
+    text = "甲质押了\n乙公司"
+    expected = extract("--text", text).out
+    assert [spans(line) for line in expected.splitlines()] == [[(1, 3, "质押", "押")], []]
+    Path("windows.txt").write_bytes("\ufeff甲质押了\r\n \r\n\r\n乙公司\r\n".encode())
+    Path("gbk.txt").write_bytes(text.encode("gbk"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    for arguments in (["windows.txt"], ["gbk.txt", "--encoding", "gbk"], [], ["windows.txt", "--backend", "rtl"]):
+        assert extract(*arguments).out == expected
+    found = load_text_model(home / "model").extract(["甲质押了", "", "乙公司"])
+    assert [[event.span for event in events] for events in found] == [[(1, 3, "押")], [], []]
+
+
+def test_a_line_is_answered_before_the_next_is_read(extract, capfd, monkeypatch):
+    answered = []
+
+    class SlowWriter(io.BytesIO):
+        def read1(self, size):
+            answered.append(capfd.readouterr().out.count("\n"))
+            return self.readline()
+
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(SlowWriter("甲\n乙\n".encode())))
+    extract()
+    assert answered == [0, 1, 1]
+
+
+def test_a_terminal_gets_highlights_and_no_foreign_escapes(extract, monkeypatch):
+    monkeypatch.setattr(type(sys.stdout), "isatty", lambda self: True)
+    sentence, event = extract("--text", "\x1b甲质押了").out.splitlines()
+    assert sentence == "\\u001b甲\x1b[1;7m质押\x1b[0m了"
+    assert event.startswith("  押  质押  [2, 4)  score ")
+    assert extract("--text", "甲", "--json").json == {"text": "甲", "events": []}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["late.txt"], "late.txt:20001: not utf-8"), (["none.txt"], "none.txt: No such"), (["--text", " "], "blank")],
+)
+def test_extract_refuses_before_it_prints(refused, home, arguments, cause):
+    Path("late.txt").write_bytes(b"a\n" * 20_000 + "收购".encode("gbk"))
+    assert cause in refused("extract", "--model", home / "model", *arguments)
+
+
+def test_the_experiments_fill_every_row(home, tmp_path, capsys):
+    script = runpy.run_path(str(Path(__file__).parents[1] / "experiments.py"))
+    for name, recipe in script["NETWORKS"].items():
+        script["NETWORKS"][name] = replace(recipe, length=16, dilations=recipe.dilations[:1], peak_rate=0.05)
+    script["sample"](home / "model", tmp_path / "sample")
+    script["run"](tmp_path / "sample", seeds=1, steps=60, device="cpu", jobs=1)
+    rows = dict(line.strip("| ").split(" | ")[:2] for line in capsys.readouterr().out.splitlines()[2:])
+    assert len(rows) == len(script["NETWORKS"]) + len(script["FORMATS"])
+    assert {rows[name] for name in script["NETWORKS"]} == {"100.00"}
+    assert rows["8-bit weights, 16-bit data, table sigmoid"] == "100.00"
