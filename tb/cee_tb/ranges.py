@@ -10,7 +10,8 @@ def random_ranges(word_width: int, burst: int, count: int) -> list[dict[str, int
     """Short and long ranges, many of them across a carry into some high address bit."""
     ranges = []
     for _ in range(count):
-        size = min(random.choice([1, burst, random.randint(1, 3 * burst)]), 1 << word_width)
+        sizes = [1, burst, random.randint(1, 3 * burst)] * 2 + [random.randint(1, 128)]
+        size = min(random.choice(sizes), 1 << word_width)
         anywhere, low_bits = random.getrandbits(word_width), random.randint(0, word_width)
         before_carry = (anywhere | (1 << low_bits) - 1) - random.randrange(size)
         word = min(max(random.choice([anywhere, before_carry]), 0), (1 << word_width) - size)

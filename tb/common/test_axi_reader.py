@@ -57,14 +57,14 @@ class ReaderBench(Bench):
         await self.ranges.send(ranges, idle)
 
 
-@scenario()
+@scenario(15_000)
 @cocotb.parametrize(back_pressure=[0, 0.7])
 async def words_come_in_order(dut, back_pressure):
     bench = ReaderBench(dut, back_pressure)
     await stream_scenarios(bench, bench.read)
 
 
-@scenario()
+@scenario(15_000)
 async def nothing_passes_after_a_bad_response(dut):
     bench = ReaderBench(dut, 0.3)
     await bench.start()
@@ -76,7 +76,7 @@ async def nothing_passes_after_a_bad_response(dut):
         await clocking.reset(dut)
 
 
-@scenario()
+@scenario(15_000)
 async def a_halt_lets_open_bursts_finish(dut):
     bench = ReaderBench(dut, 0.5)
     await bench.start()
@@ -90,7 +90,7 @@ async def a_halt_lets_open_bursts_finish(dut):
     await bench.finish()
 
 
-@scenario()
+@scenario(15_000)
 async def it_asks_for_all_that_fits(dut):
     bench, depth = ReaderBench(dut), settings()["DEPTH"]
     await bench.start()

@@ -28,11 +28,12 @@ class WriterBench(Bench):
 
     async def play_memory(self):
         dut, addressed, filled, fault, may_ask, mid_burst = self.dut, 0, 0, 0, True, False
+        spare = 0  # words given to the writer that no burst has claimed
         while True:
             await RisingEdge(dut.clk)
             self.memory.rest()
             if dut.rst.value:
-                addressed, filled, fault, may_ask, mid_burst = 0, 0, 0, True, False
+                addressed, filled, fault, may_ask, mid_burst, spare = 0, 0, 0, True, False, 0
                 continue
             asking, taken = bool(dut.m_axi_awvalid.value), bool(dut.m_axi_awready.value)
             assert may_ask or not asking, "a burst started after the halt"
@@ -40,6 +41,9 @@ class WriterBench(Bench):
             assert (dut.quiet.value, dut.fault.value) == (addressed == 0 and not asking, fault)
             assert not dut.idle.value or (dut.quiet.value and dut.s_ready.value)
             may_ask = not dut.halt.value or (asking and not taken)
+            claimed = int(dut.m_axi_awlen.value) + 1 if asking else 0
+            assert claimed <= spare, "a burst started before all of its words had come"
+            spare += bool(dut.s_data_valid.value and dut.s_data_ready.value) - claimed * taken
             addressed += asking and taken
             if dut.m_axi_wvalid.value and dut.m_axi_wready.value:
                 mid_burst = not dut.m_axi_wlast.value
@@ -61,7 +65,7 @@ class WriterBench(Bench):
         await gather(self.ranges.send(ranges, idle), self.data.send(words, random.choice([0, idle])))
 
 
-@scenario()
+@scenario(15_000)
 @cocotb.parametrize(back_pressure=[0, 0.7])
 async def bursts_carry_the_words_in_order(dut, back_pressure):
     bench = WriterBench(dut, back_pressure)
@@ -69,7 +73,7 @@ async def bursts_carry_the_words_in_order(dut, back_pressure):
     await bench.until(dut.idle)
 
 
-@scenario()
+@scenario(15_000)
 async def the_first_bad_response_is_kept(dut):
     bench = WriterBench(dut, 0.3)
     await bench.start()
@@ -79,7 +83,7 @@ async def the_first_bad_response_is_kept(dut):
         await clocking.reset(dut)
 
 
-@scenario()
+@scenario(15_000)
 async def a_halt_lets_open_bursts_finish(dut):
     bench = WriterBench(dut, 0.5)
     await bench.start()
@@ -93,7 +97,7 @@ async def a_halt_lets_open_bursts_finish(dut):
     await bench.finish()
 
 
-@scenario()
+@scenario(15_000)
 async def open_bursts_are_limited_and_go_at_full_rate(dut):
     bench, depth = WriterBench(dut), settings()["DEPTH"]
     await bench.start()

@@ -27,7 +27,7 @@ async def check_order(dut):
         made += bool(dut.write_valid.value) - bool(dut.s_axil_bvalid.value and dut.s_axil_bready.value)
 
 
-@scenario()
+@scenario(10_000)
 @cocotb.parametrize(back_pressure=[0, 0.6])
 async def address_and_data_in_either_order(dut, back_pressure):
     bench, table = Bench(dut), [random.getrandbits(32) for _ in range(64)]

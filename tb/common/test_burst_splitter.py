@@ -13,7 +13,7 @@ def connect(dut):
     return bench, bench.source("s_", "word", "count"), bench.sink("m_", "word", "count")
 
 
-@scenario()
+@scenario(15_000)
 @cocotb.parametrize(back_pressure=[0, 0.5])
 async def bursts_end_on_boundaries(dut, back_pressure):
     bench, source, expected = connect(dut)
@@ -27,7 +27,7 @@ async def bursts_end_on_boundaries(dut, back_pressure):
     await stream_scenarios(bench, traffic)
 
 
-@scenario()
+@scenario(15_000)
 async def a_burst_every_cycle(dut):
     bench, source, expected = connect(dut)
     await bench.start()

@@ -1,5 +1,6 @@
 import random
 
+from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, ReadOnly
 
 from cee_tb import clocking
@@ -76,6 +77,23 @@ async def every_cycle_matches_a_model(dut):
         assert [dut.start_load.value, dut.start_run.value, dut.abort_job.value] == model.step(now)
         if now["rst"]:
             model = Model()
+
+
+@scenario()
+async def counters_carry_through_a_long_job(dut):
+    for name in (*CHANCES, "busy"):
+        dut[name].value = 0
+    await clocking.start(dut)
+    for event in COUNTERS.values():
+        dut[event].value = 1
+    await FallingEdge(dut.clk)
+    began = get_sim_time("ns")
+    for _ in range(70):
+        await clocking.cycles(dut, random.randint(950, 1050))
+        for counter in COUNTERS:
+            dut.read_index.value = INDEX[counter]
+            await FallingEdge(dut.clk)
+            assert dut.read_data.value == int(get_sim_time("ns") - began) // clocking.PERIOD_NS, counter
 
 
 def test_job_registers(run_bench):

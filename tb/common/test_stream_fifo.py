@@ -23,7 +23,7 @@ async def check_level(dut):
         level = before + bool(dut.s_valid.value and dut.s_ready.value)
 
 
-@scenario()
+@scenario(10_000)
 @cocotb.parametrize(back_pressure=[0, 0.3, 0.7])
 async def keeps_order(dut, back_pressure):
     bench = Bench(dut)

@@ -7,7 +7,7 @@ from cee_tb.settings import settings
 PARAMETERS = {"three": {"WIDTH": 8, "PIECES": 3}, "one": {"WIDTH": 8, "PIECES": 1}}
 
 
-@scenario()
+@scenario(10_000)
 @cocotb.parametrize(back_pressure=[0, 0.5])
 async def pieces_come_lowest_first(dut, back_pressure):
     bench = Bench(dut)

@@ -164,7 +164,7 @@ async def started(dut, stall=0):
     return system
 
 
-@scenario()
+@scenario(10_000)
 async def registers_follow_the_map(dut):
     system = await started(dut)
     bus, known = system.bus, {node.absolute_address: node for node in registers.registers(registers.DGCNN).values()}
@@ -176,6 +176,8 @@ async def registers_follow_the_map(dut):
         return sum((1 << f.width) - 1 << f.lsb for f in known[offset].fields() if which(f)) if offset in known else 0
 
     state = await snapshot()
+    await clocking.cycles(dut, 2)
+    assert all(dut[f"s_axil_{channel}ready"].value for channel in ("aw", "w", "ar")), "an idle port must be ready"
     for offset, word in state.items():
         assert word & ~mask(offset, lambda field: field.is_sw_readable) == 0, f"{offset:#x} has bits outside the map"
     for offset, node in known.items():
@@ -198,7 +200,7 @@ async def registers_follow_the_map(dut):
         assert await snapshot() == state
 
 
-@scenario()
+@scenario(15_000)
 @cocotb.parametrize(stall=[0, 0.5])
 async def jobs_of_many_sizes(dut, stall):
     system = await started(dut, stall)
@@ -241,6 +243,17 @@ async def bad_jobs_touch_nothing(dut):
     for error, command, arguments in system.bad_jobs():
         await system.refused_job(error, command, **arguments)
         await system.good_job(1)
+
+
+@scenario()
+async def every_high_bit_of_an_argument_is_out_of_range(dut):
+    system = await started(dut)
+    await system.good_job()
+    run = {"input": 0, "output": 4096, "tokens": 1}
+    for bit in range(settings()["ADDR_WIDTH"], 64):
+        await system.refused_job("RANGE", "LOAD", weights=1 << bit)
+        for name in ["input", "output"] + ["tokens"] * (bit < 32):
+            await system.refused_job("RANGE", "RUN", **run | {name: run[name] | 1 << bit})
 
 
 @scenario()

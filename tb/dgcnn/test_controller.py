@@ -20,16 +20,22 @@ CALM = {"rst": 0, "start_load": 0, "start_run": 0, "abort_job": 0, "read_fault":
 LAUNCH, WORK = 4, 3  # the cycle of the launch, and how long the datapath then works
 
 
+def drive(dut, **values):
+    for name, value in values.items():
+        dut[name].value = value
+
+
 @scenario()
 async def every_upset_in_every_cycle(dut):
-    def drive(**values):
-        for name, value in values.items():
-            dut[name].value = value
-
-    drive(**CALM, weights_loaded=1, bus_quiet=1, output_address=4096, tokens=5)
+    drive(dut, **CALM, weights_loaded=1, bus_quiet=1)
     await clocking.start(dut)
     for kind, aligned, upset, when in itertools.product(["load", "run"], [True, False], UPSETS, range(1, 12)):
-        drive(weights_address=128 + (not aligned), input_address=256 + (not aligned))
+        # Input and output lie in opposite halves of the 256 words of memory.
+        tokens, half = random.randint(1, 63), random.choice([0, 128])
+        weights, source, target = (start + random.randrange(128 - tokens) for start in (half, half, 128 - half))
+        offset = 0 if aligned else 1 << random.randrange(6)
+        drive(dut, weights_address=64 * weights + offset, input_address=64 * source + offset)
+        drive(dut, output_address=64 * target, tokens=tokens)
         decided = LAUNCH + WORK + 1 if aligned else LAUNCH
         struck = upset != "NONE" and when <= decided
         launches, forgets, ends = [], [], []
@@ -39,11 +45,12 @@ async def every_upset_in_every_cycle(dut):
             forgets += [cycle] * bool(dut.forget_weights.value)
             ends += [cycle] * bool(dut.ending.value)
             if dut[f"launch_{kind}"].value:
-                assert (dut.read_word.value, dut.read_count.value) == (2 if kind == "load" else 4, 2)
-                assert kind == "load" or (dut.write_word.value, dut.write_count.value) == (64, 5)
+                read = (weights, 2) if kind == "load" else (source, -(-tokens * 24 // 64))
+                assert (dut.read_word.value, dut.read_count.value) == read
+                assert kind == "load" or (dut.write_word.value, dut.write_count.value) == (target, tokens)
             working = bool(launches and dut.busy.value) and LAUNCH < cycle <= LAUNCH + WORK
             now = {f"start_{kind}": cycle == 0, "working": working, "bus_quiet": cycle > 20 or random.random() < 0.6}
-            drive(**CALM | now | (UPSETS[upset] if cycle == when else {}))
+            drive(dut, **CALM | now | (UPSETS[upset] if cycle == when else {}))
 
         assert not dut.busy.value and not dut.halt.value
         assert launches == [(kind, LAUNCH)] * (aligned and not (struck and when < LAUNCH - (upset != "reset")))
@@ -52,6 +59,24 @@ async def every_upset_in_every_cycle(dut):
         else:
             assert dut.error.value == CODES[upset if struck else "NONE" if aligned else "MISALIGNED"]
             assert len(ends) == 1 and forgets == ends * (struck and kind == "load")
+
+
+@scenario()
+async def every_bit_of_an_argument_is_checked(dut):
+    good = {"weights_address": 0, "input_address": 0, "output_address": 4096, "tokens": 1, "weights_loaded": 1}
+    jobs = [("run", {"weights_loaded": 0}, "NO_WEIGHTS")]
+    jobs += [("run", {"tokens": 1 << bit | 1}, "RANGE") for bit in range(8, 32)]
+    for kind, name in [("load", "weights_address"), ("run", "input_address"), ("run", "output_address")]:
+        jobs += [(kind, {name: good[name] | 1 << bit}, "MISALIGNED") for bit in range(6)]
+        jobs += [(kind, {name: good[name] | 1 << bit}, "RANGE") for bit in range(14, 64)]
+    drive(dut, **CALM, bus_quiet=1)
+    await clocking.start(dut)
+    for kind, flaw, error in jobs:
+        drive(dut, **good | flaw | {f"start_{kind}": 1})
+        await clocking.cycles(dut, 1)
+        drive(dut, **CALM)
+        await clocking.cycles(dut, LAUNCH + 4)
+        assert (dut.busy.value, dut.error.value) == (0, CODES[error]), flaw
 
 
 def test_controller(run_bench):

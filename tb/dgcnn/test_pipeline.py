@@ -76,7 +76,7 @@ class PipelineBench(Bench):
         self.expected.clear()
 
 
-@scenario()
+@scenario(8_000)
 @cocotb.parametrize(stall=[0, 0.3, 0.7])
 async def results_match_the_model(dut, stall):
     bench = PipelineBench(dut)
@@ -86,7 +86,7 @@ async def results_match_the_model(dut, stall):
         await bench.finish()
 
 
-@scenario()
+@scenario(20_000)
 async def tokens_wait_for_weights(dut):
     bench = PipelineBench(dut)
     await bench.start()
@@ -99,7 +99,7 @@ async def tokens_wait_for_weights(dut):
     assert dut.weights_loaded.value
 
 
-@scenario()
+@scenario(20_000)
 async def full_rate_and_a_long_stall(dut):
     bench = PipelineBench(dut)
     await bench.start()
@@ -116,7 +116,7 @@ async def full_rate_and_a_long_stall(dut):
     await bench.finish()
 
 
-@scenario()
+@scenario(20_000)
 async def wrong_tlast_is_flagged(dut):
     bench = PipelineBench(dut)
     await bench.start(0.2)
@@ -133,7 +133,7 @@ async def wrong_tlast_is_flagged(dut):
     await bench.finish()
 
 
-@scenario()
+@scenario(20_000)
 async def new_weights_wait_for_tokens_in_flight(dut):
     """A token that starts by the cycle in which an image is offered sees the old weights; later ones the new."""
     bench = PipelineBench(dut)
@@ -156,19 +156,20 @@ async def new_weights_wait_for_tokens_in_flight(dut):
         old = new
 
 
-@scenario()
+@scenario(20_000)
 async def weights_load_while_results_wait(dut):
     bench = PipelineBench(dut)
     await bench.start()
-    bench.results.pause = True
-    bench.expect(await bench.load(), bench.offer_tokens(2))
-    await bench.tokens.wait()
-    bench.expect(await bench.load(), bench.offer_tokens(2))
-    bench.results.pause = False
-    await bench.finish()
+    for waiting in (1, 2, 4, 7, 8):  # the result FIFO has at least 8 places
+        bench.results.pause = True
+        bench.expect(await bench.load(), bench.offer_tokens(waiting))
+        await bench.tokens.wait()
+        bench.expect(await bench.load(), bench.offer_tokens(2))
+        bench.results.pause = False
+        await bench.finish()
 
 
-@scenario()
+@scenario(20_000)
 @cocotb.parametrize(signal=["rst", "flush"])
 async def reset_in_mid_token_and_mid_image(dut, signal):
     bench = PipelineBench(dut)

@@ -39,7 +39,7 @@ async def guard_the_door(dut):
             taken = 0 if dut.s_axis_tlast.value else (taken + 1) % length
 
 
-@scenario()
+@scenario(10_000)
 async def early_late_and_missing_tlast(dut):
     lanes, length = settings()["LANES"], settings()["BEATS"]
     bench = Bench(dut)

@@ -11,7 +11,7 @@ from cee_tb.settings import settings
 PARAMETERS = {"straddling": {"WIDTH": 128, "BEATS": 3}, "whole-words": {"WIDTH": 512, "BEATS": 1}}
 
 
-@scenario()
+@scenario(10_000)
 @cocotb.parametrize(stall=[0, 0.4])
 async def exactly_the_records_asked_for(dut, stall):
     width, length = settings()["WIDTH"], settings()["BEATS"]
@@ -35,6 +35,21 @@ async def exactly_the_records_asked_for(dut, stall):
         assert dut.active.value == (count >= 64)
         sending.cancel()
         source.rest()
+        await clocking.reset(dut)
+
+
+@scenario(300_000)
+async def long_counts_end_on_time(dut):
+    dut.start.value, dut.s_valid.value, dut.m_ready.value, dut.s_data.value = 0, 1, 1, 0
+    await clocking.start(dut)
+    for count in (1 << bit for bit in range(1, 16)):
+        dut.start.value, dut.count.value = 1, count
+        await RisingEdge(dut.clk)
+        dut.start.value = 0
+        await clocking.cycles(dut, count * settings()["BEATS"])
+        assert dut.active.value and dut.m_last.value, count
+        await RisingEdge(dut.clk)
+        assert not dut.active.value, count
         await clocking.reset(dut)
 
 
