@@ -1,6 +1,7 @@
 """Asks ABC whether a mutant can ever be told from the design."""
 
 import re
+import signal
 from enum import StrEnum
 
 from cee_model.errors import InputError
@@ -8,7 +9,7 @@ from cee_tb import process, tools
 from cee_tb.mutation import observer, yosys
 from cee_tb.mutation.mutants import SELECT, SELECT_WIDTH, Netlist
 
-_SECONDS = 20
+_CPU_SECONDS = 20
 
 
 class Proof(StrEnum):
@@ -32,22 +33,22 @@ class Solver:
             "write_aiger -zinit -symbols observer.aig",
         ]
         yosys.run("observer", script, self._folder)
-        self._abc("design", [*_selecting(0), "write_aiger design.aig"], timeout=1200)
+        self._abc("design", [*_selecting(0), "write_aiger design.aig"], cpu_seconds=1200)
 
     def prove(self, number: int) -> Proof:
-        steps = [*_selecting(number), "miter -n design.aig", "scleanup", f"dprove -T {_SECONDS}"]
-        said = self._abc(str(number), steps, timeout=_SECONDS)
+        steps = [*_selecting(number), "miter -n design.aig", "scleanup", "dprove"]
+        said = self._abc(str(number), steps, _CPU_SECONDS)
         if re.search(r"^(Networks are equivalent|UNSATISFIABLE)", said, re.MULTILINE):
             return Proof.EQUIVALENT
         return Proof.DIFFERENT if re.search(r"not equivalent|\bSATISFIABLE", said, re.IGNORECASE) else Proof.UNDECIDED
 
-    def _abc(self, name: str, steps: list[str], timeout: float) -> str:
+    def _abc(self, name: str, steps: list[str], cpu_seconds: int) -> str:
+        # A limit on processor time gives the same verdict on a busy machine as on an idle one.
+        limited = ["sh", "-c", f'ulimit -t {cpu_seconds} && exec yosys-abc -s -q "$0"', "; ".join(steps)]
         log = self._folder / f"{name}.log"
-        problem = process.run(
-            ["yosys-abc", "-s", "-q", "; ".join(steps)], self._folder, tools.environment(), log, timeout
-        )
-        if problem and "timed out" not in problem:
-            raise InputError(f"{log}: {problem}")
+        problem = process.run(limited, self._folder, tools.environment(), log, timeout=50 * cpu_seconds)
+        if problem and not problem.endswith((f"-{signal.SIGKILL}", f"-{signal.SIGXCPU}")):
+            raise InputError(f"ABC failed, see {log}: {problem}")
         return log.read_text()
 
 

@@ -1,5 +1,6 @@
 """Runs a block's bench on each of its mutants, and on the unmutated control."""
 
+import builtins
 import json
 import shutil
 from collections.abc import Sequence
@@ -12,8 +13,6 @@ from cee_tb.build import Build
 from cee_tb.mutation.mutants import SELECT, Netlist
 
 _CPU_SECONDS = 600  # for one mutant; the benches' own time-outs, in cycles, come long before
-# How a bench objects: a check fails, it waits too long, or the driver refuses. Anything else may be a mishap.
-_OBJECTIONS = ("AssertionError", "Failed", "SimTimeoutError", "DeviceError")
 
 
 class Trial(StrEnum):
@@ -45,6 +44,11 @@ def verdict(results: Path) -> Trial:
     faults = [element for element in tree.iter() if element.tag in ("failure", "error")]
     if not faults:
         return Trial.PASSED
-    # The tests after the first fault were not run.
-    genuine = faults[0].tag == "failure" and faults[0].get("type") in _OBJECTIONS
-    return Trial.KILLED if genuine else Trial.BROKEN
+    first = faults[0]  # the tests after it were not run
+    return Trial.BROKEN if first.tag == "error" or _is_mishap(first.get("type", "")) else Trial.KILLED
+
+
+def _is_mishap(exception: str) -> bool:
+    """The simulator or the machine gave up, rather than the bench."""
+    builtin = getattr(builtins, exception, Exception)
+    return exception == "SimFailure" or issubclass(builtin, (OSError, MemoryError, ImportError, KeyboardInterrupt))
