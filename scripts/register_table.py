@@ -7,17 +7,23 @@ from systemrdl.node import RegNode
 from cee_tb.host import registers
 
 
-def page(path: Path) -> str:
+def section(path: Path) -> str:
     top, nodes = registers.address_map(path), registers.registers(path).values()
-    lines = ["# Registers", "", f"<!-- Written by scripts/register_table.py from {path.name}. -->", ""]
+    lines = [f"## {top.inst_name}", ""]
     lines += [str(top.get_property("desc")), "", "| offset | register | bits | field | access | |", "|---" * 6 + "|"]
     for register in nodes:
-        lines += _rows(register)
-    for field in (field for register in nodes for field in register.fields()):
+        if register.parent == top or path == registers.DGCNN:  # the control block is listed once
+            lines += _rows(register)
+    return "\n".join(lines)
+
+
+def codes(path: Path) -> str:
+    lines = []
+    for field in (field for register in registers.registers(path).values() for field in register.fields()):
         if enum := field.get_property("encode"):
             lines += ["", f"## {field.parent.inst_name}.{field.inst_name}", "", "| code | name | |", "|---" * 3 + "|"]
             lines += [f"| {member.value} | `{member.name}` | {member.rdl_desc} |" for member in enum]
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
 
 
 def _rows(register: RegNode) -> list[str]:
@@ -31,4 +37,5 @@ def _rows(register: RegNode) -> list[str]:
 
 
 if __name__ == "__main__":
-    print(page(registers.DGCNN), end="")
+    print("# Registers\n\n<!-- Written by scripts/register_table.py from the SystemRDL maps. -->\n")
+    print(section(registers.DGCNN), "", section(registers.CNN), codes(registers.DGCNN), sep="\n")

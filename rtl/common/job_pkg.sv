@@ -7,6 +7,8 @@ package job_pkg;
   localparam logic [1:0] COMMAND_RUN = 2'd2;
   localparam logic [1:0] COMMAND_ABORT = 2'd3;
 
+  // No engine has every cause.
+  // verilator lint_off UNUSEDPARAM
   localparam logic [3:0] ERROR_NONE = 4'd0;
   localparam logic [3:0] ERROR_ABORTED = 4'd1;
   localparam logic [3:0] ERROR_READ_SLVERR = 4'd2;  // DECERR is one more
@@ -16,4 +18,6 @@ package job_pkg;
   localparam logic [3:0] ERROR_RANGE = 4'd8;
   localparam logic [3:0] ERROR_OVERLAP = 4'd9;
   localparam logic [3:0] ERROR_NO_WEIGHTS = 4'd10;
+  localparam logic [3:0] ERROR_BAD_DESCRIPTOR = 4'd11;
+  // verilator lint_on UNUSEDPARAM
 endpackage

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from cee_model.config import Config
 from cee_tb import design, tools
+from cee_tb.cnn.engine import Engine
 
-_TOPS = ["accelerator"]
+_TOPS = ["accelerator", "cnn_engine"]
 _CORNERS = [
     (1, Config(length=1, dilations=(1,), gate="glu", data_frac=6, weight_frac=0, fc_frac=0, classes=1)),
     (
@@ -25,7 +26,8 @@ def run(args: Namespace) -> bool:
     reached = {path for top in _TOPS for path in design.sources(top, rtl)}
     strays = [name for name, path in design.modules(rtl).items() if path not in reached]
     builds: list[tuple[str, design.Parameters]] = [(top, {}) for top in _TOPS + strays]
-    builds += [(top, design.parameters(config, lanes)) for top in _TOPS for lanes, config in _CORNERS]
+    builds += [("accelerator", design.parameters(config, lanes)) for lanes, config in _CORNERS]
+    builds += [("cnn_engine", Engine.sized(*array).parameters) for array in ((2, 2), (2, 32), (32, 32))]
     findings = [said for top, parameters in builds if (said := _lint(top, parameters, rtl))]
     if args.json:
         print(json.dumps({"passed": not findings, "builds": len(builds), "findings": findings}))

@@ -31,22 +31,41 @@ def parser() -> argparse.ArgumentParser:
         sub.add_argument("--model", type=Path, metavar="DIR", help="model folder (default: the shipped one)")
         sub.add_argument("--lanes", type=int, metavar="N", help="1 to 32 (default: the most that fit)")
 
+    def add_simulation_options(sub: argparse.ArgumentParser, dumped: str) -> None:
+        sub.add_argument("--sim", choices=["verilator", "icarus"], default="verilator", type=str.lower)
+        sub.add_argument("--stall", type=float, default=0.0, metavar="P", help="chance of a stall each cycle")
+        sub.add_argument("--seed", type=int, default=1, metavar="S", help="seeds the stalls")
+        sub.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")
+        sub.add_argument("--waves", action="store_true", help="write an FST file under build/waves/")
+        sub.add_argument("--dump", type=Path, metavar="OUT.npz", help=f"save {dumped}")
+
     command("setup", "install the EDA tools and print their versions")
 
     sim = command("sim", "run the RTL and compare every layer with the golden model")
-    sim.add_argument("--sim", choices=["verilator", "icarus"], default="verilator", type=str.lower)
     sim.add_argument("--top", choices=["accelerator", "pipeline"], default="accelerator", type=str.lower)
     add_build_options(sim)
     source = sim.add_mutually_exclusive_group()
     source.add_argument("--text", help="a sentence to encode (default: one that the model stores)")
     source.add_argument("--input", type=Path, metavar="X.npy", help="[tokens, length], int16 or float")
-    sim.add_argument("--stall", type=float, default=0.0, metavar="P", help="chance of a stall each cycle")
-    sim.add_argument("--seed", type=int, default=1, metavar="S", help="seeds the stalls")
-    sim.add_argument("--rtl", type=Path, metavar="DIR", help="check this copy of rtl/")
-    sim.add_argument("--waves", action="store_true", help="write an FST file under build/waves/")
-    sim.add_argument("--dump", type=Path, metavar="OUT.npz", help="save the RTL's layers, logits and argmax")
+    add_simulation_options(sim, "the RTL's layers, logits and argmax")
 
     text_options.add_commands(command)
+
+    cnn = command("cnn", "run an ONNX network on the CNN engine's RTL and compare every layer")
+    cnn.add_argument("network", type=Path, metavar="NET.onnx")
+    cnn.add_argument("input", type=Path, nargs="+", metavar="INPUT", help="images, a folder, or a float NCHW .npy")
+    cnn.add_argument("--vec", type=int, default=16, metavar="N", help="input channels a cycle (default: 16)")
+    cnn.add_argument("--cu", type=int, default=32, metavar="N", help="output channels a cycle (default: 32)")
+    cnn.add_argument("--batch", type=int, default=1, metavar="N", help="images for each start (default: 1)")
+    cnn.add_argument("--calibrate", type=Path, nargs="+", metavar="DATA", help="default: the input")
+    for name in ("mean", "std"):
+        cnn.add_argument(f"--{name}", type=float, nargs="+", help="of images' channels, 0 to 1 (default: ImageNet's)")
+    add_simulation_options(cnn, "the RTL's output, as floats")
+
+    sweep = command("sweep", "predict the CNN engine's cycles for every array size")
+    sweep.add_argument("network", type=Path, metavar="NET.onnx")
+    sweep.add_argument("--batch", type=int, default=1, metavar="N", help="images for each start (default: 1)")
+    sweep.add_argument("--plot", type=Path, metavar="OUT.png", help="also draw them")
 
     export = command("export", "write the RTL, headers, weights and a known-answer job for an integrator")
     export.add_argument("out", type=Path, metavar="OUT", help="a new or empty folder")

@@ -1,8 +1,6 @@
 """`cee sim`: text or vectors through the RTL, with every layer checked."""
 
 import json
-import os
-import shutil
 import tempfile
 from argparse import Namespace
 from dataclasses import asdict
@@ -11,20 +9,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cee_model.errors import InputError
+from cee_cli import outputs
 from cee_model.folder import SHIPPED, load_model
 from cee_model.text import Event, load_text_model
 from cee_tb import design
 from cee_tb.bulk.job import Job, Report
-from cee_tb.bulk.simulate import Run, simulate
+from cee_tb.bulk.simulate import simulate
 
 
 def run(args: Namespace) -> bool:
     folder = args.model or SHIPPED
     config = load_model(folder).config
     lanes = design.choose_lanes(config, args.lanes)
-    if args.dump and (args.dump.is_dir() or not os.access(args.dump.parent, os.W_OK)):
-        raise InputError(f"cannot write the dump to {args.dump}")
+    outputs.check_writable(args.dump)
 
     with tempfile.TemporaryDirectory(prefix="cee-sim-") as name:
         scratch, text, events = Path(name), None, None
@@ -48,8 +45,8 @@ def run(args: Namespace) -> bool:
         if text is not None and done.report.passed:
             events = reader.decode(text, torch.tensor(np.array(done.results()["logits"])))
         if args.dump and done.report.error is None:
-            _dump(done, args.dump)
-        waves = _keep_waves(done.waves)
+            outputs.dump(args.dump, layers=done.layers(), **done.results())
+        waves = outputs.keep_waves(done.waves)
 
     report = done.report
     if args.json:
@@ -90,18 +87,3 @@ def _summary(
     else:
         rows += [("FAIL", report.failure().replace("\n", "\n" + " " * 7)), ("Replay", job.replay_command())]
     return rows + ([("Waves", str(waves))] if waves else [])
-
-
-def _dump(done: Run, path: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as beside:
-        whole = Path(beside, "dump.npz")
-        np.savez(whole, allow_pickle=False, layers=done.layers(), **done.results())
-        whole.replace(path)
-
-
-def _keep_waves(waves: Path | None) -> Path | None:
-    if waves is None or not waves.exists():
-        return None
-    kept = Path("build", "waves", f"{waves.parent.name}.fst")
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.move(waves, kept))

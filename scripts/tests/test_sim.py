@@ -142,7 +142,7 @@ def test_bad_options(refused, ties, vectors, live_job, tmp_path):
     assert "stall" in refused(*ties, "--stall", 1)
     assert "stall" in refused(*ties, "--stall", "nan")
     assert "pipeline.sv" in refused(*ties, "--top", "pipeline", "--rtl", "nowhere")
-    assert "dump" in refused(*ties, "--dump", "nowhere/out.npz")
+    assert "cannot write" in refused(*ties, "--dump", "nowhere/out.npz")
     assert "text" in refused(*ties[:3])
     assert "text" in refused("sim", "--text", " ")
 

@@ -8,7 +8,7 @@ from cocotb.triggers import RisingEdge
 from torch import Tensor
 
 from cee_model.integer import IntegerModel
-from cee_tb import clocking, layout
+from cee_tb import clocking, layout, stalls
 from cee_tb.bulk.job import Job
 from cee_tb.host.accelerator import Accelerator, Results
 from cee_tb.transports import HdlMemoryTransport
@@ -22,7 +22,7 @@ class Harness(ABC):
         self.set_stall(job.stall)
 
     def set_stall(self, chance: float) -> None:
-        self.dut.stall_chance.value = int(chance * 2**32)
+        self.dut.stall_chance.value = stalls.threshold(chance)
 
     @abstractmethod
     async def load_weights(self) -> None: ...

@@ -7,16 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cee_model.config import Config
-from cee_model.errors import InputError
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
 from cee_tb import design, runner
 from cee_tb.build import Build
 from cee_tb.bulk.job import Job, Report
 from cee_tb.progress import Progress
+from cee_tb.stalls import check_stall
 
 BENCH = Path(__file__).with_name("bench.py")
-MAX_STALL = 0.999
 _LONG_RUN = 8000  # cycles, beyond which an optimized build repays its compile time
 # Seconds for one value in one layer, far above what a slow machine takes.
 _PATIENCE = {"verilator": 2e-5, "icarus": 1e-3}
@@ -45,8 +44,7 @@ class Run:
 
 def simulate(job: Job, folder: Path, waves: bool = False) -> Run:
     """Check every layer of the RTL on the job's input. `folder` must be empty."""
-    if not 0 <= job.stall <= MAX_STALL:
-        raise InputError(f"the stall chance must be from 0 to {MAX_STALL}, not {job.stall}")
+    check_stall(job.stall)
     job = job.model_copy(update={name: getattr(job, name).absolute() for name in ("model", "input", "rtl")})
     config = load_model(job.model).config
     parameters = design.parameters(config, job.lanes)

@@ -19,7 +19,7 @@ outcomes = point(
     "accelerator.outcomes",
     [("LOAD", error) for error in _ONLY_IN_A_RUN],
     job=("LOAD", "RUN"),
-    error=_ERRORS.values(),
+    error=[name for name in _ERRORS.values() if name != "BAD_DESCRIPTOR"],
 )
 flags = point("accelerator.flags", flag=("busy", "weights_loaded", "saturated", "refused"), value=(0, 1))
 bursts = point("axi.bursts", channel=_CHANNELS[:2], size=("one word", "part", "whole"), ends_a_page=(False, True))

@@ -9,6 +9,7 @@ from systemrdl.node import AddrmapNode, RegNode
 from cee_tb import design
 
 DGCNN = design.RTL / "dgcnn" / "registers.rdl"
+CNN = design.RTL / "cnn" / "registers.rdl"
 
 
 @cache

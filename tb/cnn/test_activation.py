@@ -1,0 +1,27 @@
+import itertools
+
+from cee_model.cnn import integer
+from cee_tb.beats import beats
+from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.settings import settings
+from cee_tb.stimulus import awkward
+
+PARAMETERS = {"2-lanes": {"LANES": 2}}
+
+
+@scenario(20_000)
+async def plain_gated_and_rectified(dut):
+    bench, modes = Bench(dut), itertools.cycle(itertools.product([False, True], repeat=2))
+    source, expected = bench.source("s_", "values", "operands"), bench.monitor("m_", "values")
+
+    async def traffic(idle):
+        dut.gated.value, dut.relu.value = gated, relu = next(modes)
+        z, operands = awkward(bench.rng, (2, 100, settings()["LANES"]))
+        expected.extend(beats(values=integer.activate(z, operands if gated else None, relu), z=z, operands=operands))
+        await source.send(beats(values=z, operands=operands), idle)
+
+    await stream_scenarios(bench, traffic, idles=[0] * 4 + [0.4] * 4)
+
+
+def test_activation(run_bench):
+    run_bench()

@@ -1,0 +1,66 @@
+import random
+
+import torch
+from cocotb.triggers import RisingEdge
+
+from cee_tb import clocking
+from cee_tb.beats import beats, pack
+from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.settings import settings
+from cee_tb.stimulus import awkward
+
+PARAMETERS = {
+    "2x2": {"VEC_SIZE": 2, "CU_NUM": 2, "DEPTH": 8},
+    "two-banks": {"VEC_SIZE": 8, "CU_NUM": 16, "DEPTH": 4},
+}
+
+
+class ConvolverBench(Bench):
+    def __init__(self, dut):
+        super().__init__(dut)
+        self.vec, self.cu = settings()["VEC_SIZE"], settings()["CU_NUM"]
+        self.words, self.taps = self.source("load_", "data"), self.source("s_", "first", "last", "values")
+        self.expected = self.monitor("m_", "sums")
+        dut.loading.value = 0
+
+    async def convolve(self, idle, weights, biases, values):
+        """`weights` is [steps, channels, vector], and `values` [windows, steps, vector]."""
+        dut, scales = self.dut, self.rng.integers(2**24, size=self.cu).tolist()
+        words = [pack(pair, 64) for pair in zip(biases.tolist(), scales, strict=True)]
+        words += [pack(part.tolist(), 8 * len(part)) for entry in weights.flatten(1) for part in entry.split(64)]
+        dut.loading.value = 0
+        await RisingEdge(dut.clk)
+        dut.loading.value = 1
+        await self.words.send(beats(data=words), idle)
+        dut.loading.value = 0
+        await clocking.cycles(dut, 1)
+        assert dut.scales.value == pack(scales, len(dut.scales))
+        self.expected.extend(beats(sums=torch.einsum("wsv,scv->wc", values, weights) + biases))
+        step = torch.arange(len(weights)).repeat(len(values))
+        await self.taps.send(beats(first=step == 0, last=step == len(weights) - 1, values=values.flatten(0, 1)), idle)
+
+
+@scenario(30_000)
+async def windows_of_every_length(dut):
+    bench = ConvolverBench(dut)
+
+    async def traffic(idle):
+        steps = random.choice([1, settings()["DEPTH"], random.randint(1, settings()["DEPTH"])])
+        weights, values = awkward(bench.rng, (steps, bench.cu, bench.vec), 8), awkward(bench.rng, (15, steps, bench.vec))
+        await bench.convolve(idle, weights, awkward(bench.rng, bench.cu, 32), values)
+
+    await stream_scenarios(bench, traffic, idles=[0, 0.3] * 6)
+
+
+@scenario(2_000)
+async def sums_pass_32_bits(dut):
+    bench, steps = ConvolverBench(dut), settings()["DEPTH"]
+    await bench.start()
+    values = torch.tensor([-32768, 32767]).view(2, 1, 1).expand(2, steps, bench.vec)
+    for bias in (2**31 - 1, -(2**31)):
+        await bench.convolve(0, torch.full((steps, bench.cu, bench.vec), -128), torch.full((bench.cu,), bias), values)
+        await bench.finish()
+
+
+def test_convolver(run_bench):
+    run_bench()

@@ -1,0 +1,37 @@
+import random
+
+import cocotb
+from cocotb.triggers import FallingEdge, RisingEdge
+
+from cee_tb.bench import Bench, scenario
+from cee_tb.settings import settings
+
+PARAMETERS = {"depth4": {"WIDTH": 8, "DEPTH": 4}}
+
+
+@scenario(2_000)
+@cocotb.parametrize(back_pressure=[0, 0.6])
+async def a_place_is_kept_for_every_start(dut, back_pressure):
+    bench = Bench(dut)
+    bench.back_pressure, dut.started.value = back_pressure, 0
+    source, expected = bench.source("s_", "data"), bench.sink("m_", "data")
+    await bench.start()
+    working = 0
+    for _ in range(1000):
+        await FallingEdge(dut.clk)
+        assert dut.may_start.value == (working + len(expected) < settings()["DEPTH"])
+        source.rest()
+        if working and random.random() < 0.6:
+            working -= 1
+            expected.append({"data": random.getrandbits(8)})
+            source.offer(expected[-1])
+        dut.started.value = started = bool(dut.may_start.value) and random.random() < 0.7
+        dut.rst.value = reset = random.random() < 0.02
+        await RisingEdge(dut.clk)
+        working = 0 if reset else working + started
+        if reset:
+            expected.clear()
+
+
+def test_reserved_fifo(run_bench):
+    run_bench()

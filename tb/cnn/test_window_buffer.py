@@ -1,0 +1,87 @@
+import itertools
+import math
+import random
+
+import cocotb
+from cocotb.triggers import RisingEdge
+
+from cee_tb import clocking
+from cee_tb.beats import beats
+from cee_tb.bench import Bench, scenario
+from cee_tb.cnn import descriptor
+from cee_tb.cnn.stimulus import random_window
+from cee_tb.settings import settings
+
+PARAMETERS = {
+    "4-bit": {"WIDTH": 8, "DEPTH": 16, "PARTS": 2, "BITS": 4},
+    "16-bit": {"WIDTH": 16, "DEPTH": 64, "PARTS": 1, "BITS": 16},
+}
+
+
+def random_shape():
+    """Often with the fewest rows in the buffer that will do."""
+    bits, depth, parts_in_word = settings()["BITS"], settings()["DEPTH"], settings()["PARTS"]
+    while True:
+        shape = {name: random.choice([1, 2, 3, random.randint(1, 15)]) for name in ("images", "height", "width", "parts")}
+        shape["first_part"] = random.randrange(parts_in_word)
+        size = shape["height"], shape["width"]
+        window = random_window(size, min(2 ** (bits // 2) - 1, 11), random.choice([2, 4, 15]))
+        row_words = -(-(shape["first_part"] + shape["parts"]) // parts_in_word) * shape["width"]
+        fewest = min(descriptor.span(window), shape["height"])
+        steps = shape["images"] * shape["parts"] * math.prod(window.size + window.kernel)
+        if fewest * row_words <= depth and row_words < 2**bits and steps < 500:
+            rows = random.choice([fewest, min(depth // row_words, 2**bits - 1)])
+            shape |= {"rows": rows, "row_words": row_words, "window": descriptor.pack_window(window, bits // 2)}
+            return shape | {"out_height": window.size[0], "out_width": window.size[1]}, window
+
+
+def windows(shape, window, words):
+    parts = range(shape["first_part"], shape["first_part"] + shape["parts"])
+    for image, *output in itertools.product(range(shape["images"]), *map(range, window.size)):
+        taps = list(itertools.product(*map(range, window.kernel), parts))
+        for index, (*tap, part) in enumerate(taps):
+            y, x = (output[a] * window.stride[a] + tap[a] * window.dilation[a] - window.padding[a] for a in (0, 1))
+            inside = 0 <= y < shape["height"] and 0 <= x < shape["width"]
+            at = (image * shape["height"] + y) * shape["row_words"] + part // settings()["PARTS"] * shape["width"] + x
+            beat = {"first": index == 0, "last": index == len(taps) - 1, "padding": not inside, "part": part}
+            yield beat | {"data": words[at] if inside else 0}
+
+
+async def permit(dut, chance):
+    """Windows start only when they may, and each start is reported."""
+    starts = [False] * 3
+    while True:
+        dut.may_start.value = random.random() < chance[0]
+        await RisingEdge(dut.clk)
+        if dut.rst.value:
+            starts = [False] * 3
+            continue
+        assert dut.may_start.value or not dut.started.value
+        starts.append(bool(dut.started.value))
+        assert starts.pop(0) == bool(dut.m_valid.value and dut.m_first.value)
+
+
+@scenario()
+async def random_windows(dut):
+    bench, chance = Bench(dut), [1]
+    source, expected = bench.source("s_", "data"), bench.monitor("m_", "first", "last", "padding", "part", "data")
+    await bench.start()
+    cocotb.start_soon(permit(dut, chance))
+    for _ in range(90):
+        shape, window = random_shape()
+        for name, value in shape.items():
+            dut[name].value = value
+        dut.rst.value = 1
+        await clocking.cycles(dut, 3)
+        expected.clear()
+        dut.rst.value, chance[0] = 0, random.choice([1, 0.3])
+        words = bench.rng.integers(2 ** len(dut.s_data), size=shape["images"] * shape["height"] * shape["row_words"])
+        expected.extend(windows(shape, window, words.tolist()))
+        sending = cocotb.start_soon(source.send(beats(data=words), random.choice([0, 0, 0.6])))
+        await (bench.finish(patience=20_000) if random.random() < 0.85 else clocking.cycles(dut, 25))
+        sending.cancel()
+        source.rest()
+
+
+def test_window_buffer(run_bench):
+    run_bench()
