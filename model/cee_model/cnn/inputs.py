@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -88,6 +89,9 @@ def _image(path: Path, shape: Shape) -> Tensor:
 
 def _normalized(image: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
     channels = image.shape[1]
+    if channels == 1:  # the defaults serve a grey network too
+        mean = [fmean(mean)] if tuple(mean) == IMAGENET_MEAN else mean
+        std = [fmean(std)] if tuple(std) == IMAGENET_STD else std
     if not {len(mean), len(std)} <= {1, channels}:
         raise InputError(f"mean and std must each have one value, or one for each of the network's {channels} channels")
     if not all(map(math.isfinite, (*mean, *std))) or min(std) <= 0:
