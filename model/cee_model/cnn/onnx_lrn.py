@@ -48,7 +48,7 @@ def advance(node: Node, run: Squares | Divisor) -> Squares | Divisor:
                 return replace(run, lrn=replace(lrn, alpha=lrn.alpha * number, bias=lrn.bias * number))
             if node.operator == "Add":
                 return replace(run, lrn=replace(lrn, bias=lrn.bias + number))
-            if node.operator == "Pow" and node.inputs[0] is run:
+            if node.operator == "Pow" and isinstance(node.inputs[0], Divisor):
                 return replace(run, lrn=replace(lrn, beta=number))
     raise run.origin.refusal(f"{RULE}, and node {node.name} ({node.operator}) departs from that")
 

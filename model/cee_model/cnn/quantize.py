@@ -87,7 +87,7 @@ def _least_scales(conv: FloatConv, source_frac: int) -> Tensor:
     """The scales at which each channel's weights and bias just fit, for a result with no fraction bits."""
     largest = conv.weight.flatten(1).abs().amax(1).double() * 2.0**-source_frac
     for_weights = largest / (COPY_WEIGHT if conv.copies else WEIGHT_MAX)
-    return torch.maximum(for_weights, conv.bias.abs().double() / MAX_BIAS) * 2**SCALE_FRAC
+    return torch.maximum(for_weights, conv.bias.abs().double() / MAX_BIAS) * (1 << SCALE_FRAC)
 
 
 def _conv(conv: FloatConv, source_frac: int, frac: int) -> Conv:

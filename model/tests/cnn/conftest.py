@@ -1,0 +1,55 @@
+import itertools
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime
+import pytest
+import torch
+
+from cee_model import arithmetic
+from cee_model.cnn import integer
+
+
+@pytest.fixture
+def write_onnx(tmp_path):
+    """Saves a graph from x to y, given in ONNX's text form. A constant is an array, or the shape of a random one."""
+    numbers, rng = itertools.count(), np.random.default_rng(0)
+
+    def write(body, shape=(4, 9, 8), opset=19, signature=None, **constants):
+        signature = signature or f"(float[n,{','.join(map(str, shape))}] x) => (float[] y)"
+        header = f'<ir_version: 9, opset_import: ["": {opset}, "custom": 1]>'
+        model = onnx.parser.parse_model(f"{header} network {signature} {{ {body} }}")
+        for node in model.graph.node:
+            node.name = node.output[0]
+        for name, value in constants.items():
+            array = rng.normal(0, 0.3, value).astype(np.float32) if isinstance(value, tuple) else np.asarray(value)
+            model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
+        for output in model.graph.output:
+            output.type.tensor_type.shape.SetInParent()
+        path = tmp_path / f"{next(numbers)}.onnx"
+        onnx.save(model, path)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def runtime():
+    """ONNX Runtime's output for a batch of the engine's shape."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+
+    def run(path, images):
+        session = onnxruntime.InferenceSession(path, options)
+        (entry,) = session.get_inputs()
+        return torch.from_numpy(session.run(None, {entry.name: images.reshape(-1, *entry.shape[1:]).numpy()})[0])
+
+    return run
+
+
+@pytest.fixture
+def run_integer():
+    """Every int16 tensor of a quantized network, for float inputs."""
+    return lambda network, images: integer.run(network, arithmetic.quantize(images, network.frac).value.short())
