@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from cee_cli import text_options
+from cee_cli.terminal import printable
 from cee_model.errors import InputError
 
 
@@ -89,7 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         passed = import_module(f"cee_cli.{args.command}").run(args)
     except (InputError, OSError) as error:
-        print(f"cee: {error}", file=sys.stderr)
+        print("cee:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130

@@ -16,6 +16,12 @@ from cee_tb.cnn.tensors import Placed
 from cee_tb.layout import WORD, whole_words
 
 MAX_ARENA_WORDS = 1 << 26
+MAX_BATCH = 65535
+
+
+def check_batch(images: int) -> None:
+    if not 1 <= images <= MAX_BATCH:
+        raise InputError(f"the batch must be from 1 to {MAX_BATCH:,}, not {images}")
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,13 @@ def pack(fields: Descriptor) -> int:
     return word
 
 
+def unpack(word: int) -> Descriptor:
+    fields = {}
+    for name, width in reversed(widths().items()):
+        word, fields[name] = divmod(word, 1 << width)
+    return fields
+
+
 def pack_window(window: Window, bits: int = 8) -> int:
     word = 0
     for axis in (0, 1):

@@ -59,9 +59,10 @@ class Run:
     def passed(self) -> bool:
         return self.error is None and self.first_mismatch is None
 
-    def output(self, batch: int, layer: int) -> Tensor:
+    def output(self, image: int, layer: int) -> Tensor:
         """What the RTL wrote, with the channels that fill its last block."""
-        return torch.from_numpy(np.load(output_file(self.folder, batch, layer)))
+        batch, offset = divmod(image, self.job.batch)
+        return torch.tensor(np.load(output_file(self.folder, batch, layer), mmap_mode="r")[offset])
 
     def failure(self) -> str:
         if (wrong := self.first_mismatch) is None:
@@ -114,15 +115,13 @@ def _lines(path: Path) -> int:
 
 
 def _compare(run: Run) -> None:
-    job = run.job
-    for batch, images in enumerate(job.batches):
-        for offset, image in enumerate(images.split(1)):
-            for layer, expected in enumerate(integer.run(job.network, image)[1:]):
-                actual = np.load(output_file(run.folder, batch, layer), mmap_mode="r")[offset]
-                filled = pad(expected[0], (0, 0, 0, 0, 0, len(actual) - expected.shape[1])).numpy()
-                wrong = np.argwhere(filled != actual)
-                run.layers[layer].mismatches += len(wrong)
-                if len(wrong) and (run.first_mismatch is None or layer < run.first_mismatch.layer):
-                    channel, row, column = at = tuple(wrong[0].tolist())
-                    place = (layer, run.layers[layer].name, batch * job.batch + offset, channel, row, column)
-                    run.first_mismatch = Mismatch(*place, int(filled[at]), int(actual[at]))
+    for index, image in enumerate(run.job.images.split(1)):
+        for layer, values in enumerate(integer.run(run.job.network, image)[1:]):
+            actual = run.output(index, layer)
+            expected = pad(values[0], (0, 0, 0, 0, 0, len(actual) - values.shape[1]))
+            wrong = (expected != actual).nonzero()
+            run.layers[layer].mismatches += len(wrong)
+            if len(wrong) and (run.first_mismatch is None or layer < run.first_mismatch.layer):
+                channel, row, column = at = tuple(wrong[0].tolist())
+                place = (layer, run.layers[layer].name, index, channel, row, column)
+                run.first_mismatch = Mismatch(*place, int(expected[at]), int(actual[at]))

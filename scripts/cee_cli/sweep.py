@@ -1,0 +1,62 @@
+"""`cee sweep`: the cycle model's answer for every size of the CNN engine's array."""
+
+import json
+from argparse import Namespace
+from itertools import combinations_with_replacement
+from pathlib import Path
+from typing import Any
+
+import torch
+from tabulate import tabulate
+
+from cee_cli import outputs
+from cee_cli.terminal import printable
+from cee_model.cnn.onnx_import import load_onnx
+from cee_model.cnn.quantize import quantize
+from cee_model.errors import InputError
+from cee_tb.cnn import cycles
+from cee_tb.cnn.compiler import Program, check_batch
+from cee_tb.cnn.engine import SIZES, Engine
+
+
+def run(args: Namespace) -> bool:
+    outputs.check_writable(args.plot)
+    check_batch(args.batch)
+    floating = load_onnx(args.network)
+    network = quantize(floating, torch.ones(1, *floating.shape))  # cycles do not depend on the values
+    macs, rows = sum(layer.macs for layer in network.layers), []
+    for vec, cu in combinations_with_replacement(SIZES, 2):
+        row: dict[str, Any] = {"vec": vec, "cu": cu}
+        try:
+            row["cycles_per_image"] = sum(cycles.predict(Program(network, Engine.sized(vec, cu), args.batch))) // args.batch
+            row["utilization"] = macs / (vec * cu * row["cycles_per_image"])
+        except InputError as error:
+            row["refused"] = printable(str(error))
+        rows.append(row)
+    if all("refused" in row for row in rows):
+        raise InputError(rows[-1]["refused"])
+    if args.plot:
+        _plot([row for row in rows if "refused" not in row], f"{args.network.stem}, batch {args.batch}", args.plot)
+    print(json.dumps({"arrays": rows}) if args.json else tabulate(rows, "keys", floatfmt=".1%", intfmt=","))
+    return True
+
+
+def _plot(rows: list[dict[str, Any]], title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    speed, busy = figure.subplots(1, 2)
+    for cu in SIZES:
+        if own := [row for row in rows if row["cu"] == cu]:
+            sizes = [row["vec"] * cu for row in own]
+            speed.plot(sizes, [row["cycles_per_image"] for row in own], "o-", label=f"CU_NUM {cu}")
+            busy.plot(sizes, [100 * row["utilization"] for row in own], "o-")
+    for axes in (speed, busy):
+        axes.set_xscale("log", base=2)
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.set_xlabel("multipliers (VEC_SIZE × CU_NUM)")
+    speed.set(yscale="log", ylabel="cycles an image")
+    busy.set(ylim=(0, 100), ylabel="utilization (%)")
+    speed.legend()
+    figure.suptitle(f"{title} (cycle model)", parse_math=False)
+    figure.savefig(path, format="png", dpi=110)

@@ -1,0 +1,91 @@
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import helper, numpy_helper
+from PIL import Image
+
+SMALL = ["--vec", 2, "--cu", 4]
+
+
+def save_network(last="Gemm"):
+    """A convolution with ReLU and pooling, then five class scores."""
+    rng = np.random.default_rng(1)
+    weights = {"w": rng.normal(0, 0.3, (5, 3, 3, 3)), "fc": rng.normal(0, 0.3, (20, 5))}
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["a"], "features"),
+        helper.make_node("Relu", ["a"], ["b"]),
+        helper.make_node("MaxPool", ["b"], ["c"], kernel_shape=[2, 2], strides=[2, 2]),
+        helper.make_node("Flatten", ["c"], ["d"]),
+        helper.make_node(last, ["d", "fc"][: 1 + (last == "Gemm")], ["y"], "scores\x1b[2J"),
+    ]
+    x = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["n", 3, 6, 6])
+    y = helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["n", None])
+    constants = [numpy_helper.from_array(values.astype(np.float32), name) for name, values in weights.items()]
+    graph = helper.make_graph(nodes, "net", [x], [y], constants)
+    onnx.save(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 19)]), "net.onnx")
+
+
+@pytest.fixture
+def net(cee):
+    save_network()
+    np.save("x.npy", np.random.default_rng(2).normal(size=(3, 3, 6, 6)).astype(np.float32))
+    return ["cnn", "net.onnx", "x.npy", *SMALL]
+
+
+def test_the_report_and_the_dump_agree_with_onnx_runtime(cee, net):
+    report = cee(*net, "--batch", 2, "--json", "--dump", "out.npz").json
+    (exact,) = onnxruntime.InferenceSession("net.onnx").run(None, {"x": np.load("x.npy")})
+    assert (report["passed"], report["mismatches"], report["macs"]) == (True, 0, 3 * (16 * 27 * 5 + 100))
+    assert report["utilization"] == report["macs"] / (8 * report["cycles"])
+    assert report["cycles"] == sum(layer["cycles"] for layer in report["layers"])
+    assert [top[0] for top in report["top"]] == exact.argmax(1).tolist()
+    output = np.load("out.npz")["output"]
+    assert report["layers"][-1]["error"] == pytest.approx(np.linalg.norm(output - exact) / np.linalg.norm(exact), 0.01)
+    assert report["layers"][-1]["error"] < 0.02
+
+
+def test_an_image_with_other_calibration_data(cee, net):
+    Image.fromarray(np.random.default_rng(3).integers(256, size=(9, 12, 3), dtype=np.uint8)).save("a.png")
+    done = cee("cnn", "net.onnx", "a.png", *SMALL, "--calibrate", "x.npy", "--mean", 0, 0, 0, "--std", 0.01, 1, 1)
+    assert done.status == 0
+    for expected in ("features", "top classes", "values saturated", "2 of 2 layers bit-exact"):
+        assert expected in done.out
+    assert "\x1b" not in done.out
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (("pooler", "> $signed(so_far", "< $signed(so_far"), "layer 0 (features), image 0, channel"),
+        (("pass_sequencer", "if (written)", "if (written && pass_index != 1)"), "time-out in layer features, tile 1"),
+        (("pass_checker", "legal <= ", "legal <= !pass.relu && "), "BAD_DESCRIPTOR in layer features, tile 0"),
+    ],
+)
+def test_a_planted_fault_names_its_layer(cee, net, edited_rtl, edit, message):
+    done = cee(*net, "--sim", "icarus", "--rtl", edited_rtl(*edit))
+    assert done.status == 1
+    assert message in done.out
+
+
+def test_bad_input(refused, net):
+    assert "array is not possible" in refused(*net, "--vec", 8)
+    assert "batch" in refused(*net, "--batch", 0)
+    assert "stall" in refused(*net, "--stall", 1)
+    Path("a.png").write_bytes(b"\x89PNG junk")
+    assert "a.png" in refused("cnn", "net.onnx", "a.png")
+    save_network(last="Softmax")
+    message = refused(*net)
+    assert "Softmax" in message and "scores" in message and "\x1b" not in message
+    Path("net.onnx").write_bytes(b"junk")
+    assert "net.onnx" in refused(*net)
+
+
+def test_the_sweep_predicts_the_simulation(cee, net):
+    arrays = cee("sweep", "net.onnx", "--batch", 3, "--json", "--plot", "sweep.png").json["arrays"]
+    (predicted,) = (row["cycles_per_image"] for row in arrays if (row["vec"], row["cu"]) == (2, 4))
+    assert len(arrays) == 15
+    assert 3 * predicted == pytest.approx(cee(*net, "--batch", 3, "--json").json["cycles"], rel=0.02)
+    assert Image.open("sweep.png").width > 500
