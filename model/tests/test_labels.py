@@ -60,4 +60,4 @@ def test_threshold_and_score():
 def test_scores_are_micro_averaged_over_start_end_and_type():
     a, b, c = Span(0, 2, "buy"), Span(0, 2, "sell"), Span(0, 3, "buy")
     assert score([{a, b}, {c}, {a}], [{a}, {a}, set()]) == pytest.approx((25, 50, 100 / 3, 2))
-    assert score([set()], [set()]) == (0, 0, 0)
+    assert score([set()], [set()]) == (0, 0, 0, 0)
