@@ -130,7 +130,13 @@ def test_the_sample_is_repeatable_and_of_the_blocks_own_logic(netlist):
     assert first.mutants == second.mutants and first.inputs["s_data"] == 2
     assert {mutant.file for mutant in first.mutants} == {"rtl/toy/stage.sv"}
     assert len({mutant.command for mutant in first.mutants}) == len(first.mutants) > 20
-    assert not any("CLK" in mutant.description for mutant in first.mutants)
+
+
+def test_no_mutant_touches_the_clock(netlist, monkeypatch):
+    monkeypatch.setattr(mutants, "_FLOOR", 1000)
+    built = netlist()
+    assert "-port CLK" in (built.folder / "candidates.ys").read_text()
+    assert not any("-port CLK" in mutant.command for mutant in built.mutants)
 
 
 def test_verdicts_follow_the_rtl_and_what_the_bench_imports(benches, netlist):
