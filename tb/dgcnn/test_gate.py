@@ -40,6 +40,9 @@ async def mixes_input_and_convolution(dut):
         corners = bench.rng.choice([0, 1, 128, 255, 256], x.shape)  # 128 makes a tie of every odd step
         opening = torch.tensor(bench.rng.integers(257, size=x.shape))
         opening[::3] = torch.tensor(corners[::3])
+        # With an opening of 1 the step is the product, so these land on each side of a tie.
+        near_tie = torch.tensor(bench.rng.choice([-129, -128, -127, 127, 128, 129], x[1::5].shape))
+        x[1::5], conv[1::5], opening[1::5] = 0, near_tie, 1
         y = arithmetic.gate(kind, x, conv, opening)
         sent = beats(x=x, conv=conv, opening=opening, y=y.value, saturated=y.saturated.any(1))
         openings.clear()

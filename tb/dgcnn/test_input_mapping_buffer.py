@@ -6,7 +6,7 @@ from cee_tb.stimulus import awkward
 
 PARAMETERS = {
     f"lanes{lanes}-dilation{dilation}": {"LANES": lanes, "DILATION": dilation}
-    for lanes, dilation in [(2, 5), (1, 16), (4, 4), (32, 1), (8, 3)]
+    for lanes, dilation in [(2, 5), (1, 16), (4, 4), (32, 1), (8, 3), (1, 1), (4, 2), (32, 5)]
 }
 
 

@@ -29,9 +29,10 @@ class Run:
         (root / "rtl/a.sv").write_text("".join(f"wire <b>w{line};\n" for line in range(1, 101)))
 
     def save(self, name, hits, width):
+        toggle, term = f"g[{width}].w[0]:0->1", f"(w == {width}'h1)"
         rows = [
             f"C '\x01f\x02rtl/a.sv\x01l\x02{line}\x01n\x021\x01t\x02{kind}\x01page\x02v_{kind}/a__W{width}"
-            f"\x01o\x02{f'g[{width}].w[0]:0->1' if kind == 'toggle' else f'(w == {width}{chr(39)}h1)'}\x01h\x02top' {count}\n"
+            f"\x01o\x02{toggle if kind == 'toggle' else term}\x01h\x02top' {count}\n"
             for (kind, line), count in hits.items()
         ]
         (self.root / f"data/{name}.dat").write_text("".join(rows))
