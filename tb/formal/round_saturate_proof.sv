@@ -1,16 +1,17 @@
-// value = sat(floor(sum / 2^shift + 1/2)) for every sum, at every shift to 15 that the width allows.
+// value = sat(floor(sum / 2^shift + 1/2)) for every sum, at every shift from FIRST to LAST.
 // The floor is stated as two inequalities, so nothing here rounds or shifts right.
 module round_saturate_proof #(
     parameter int COUNT = 1,
-    parameter int WIDTH = 26
+    parameter int WIDTH = 26,
+    parameter int FIRST = 0,
+    parameter int LAST  = WIDTH < 31 ? WIDTH - 16 : 15
 ) (
     input logic [COUNT-1:0][WIDTH-1:0] sums
 );
-  localparam int SHIFTS = WIDTH < 31 ? WIDTH - 15 : 16;
   typedef logic signed [WIDTH+2:0] wide_t;
 
-  logic [SHIFTS-1:0][COUNT-1:0] exact, flagged, negative_tie, over, under;
-  for (genvar shift = 0; shift < SHIFTS; shift++) begin : g_shift
+  logic [LAST:FIRST][COUNT-1:0] exact, flagged, negative_tie, over, under;
+  for (genvar shift = FIRST; shift <= LAST; shift++) begin : g_shift
     localparam wide_t HALF = wide_t'(2 ** shift), ONE = 2 * HALF;
 
     logic [COUNT-1:0][15:0] values;

@@ -28,34 +28,52 @@ def pipeline(length, lanes, dilations, classes, reach):
 
 # These also have their covers reached and take the planted bugs.
 PROOFS = {
+    "arena_guard": proof("arena_guard", {"OFFSET": 5, "WORD_WIDTH": 6}, reach=4),
     "axi_reader": proof("axi_reader", {"ADDR_WIDTH": 14, "BURST": 2, "DEPTH": 4}),
     "axi_writer": proof("axi_writer", {"ADDR_WIDTH": 14, "BURST": 2, "DEPTH": 4}),
     "axil_slave": proof("axil_slave", {}),
     "burst_splitter": proof("burst_splitter", {"WORD_WIDTH": 26, "BURST": 16}),
+    "pass_sequencer": proof("pass_sequencer", {"BITS": 3}, reach=26),
     "pipeline": pipeline(length=8, lanes=2, dilations=(3,), classes=1, reach=64),
+    "reserved_fifo": proof("reserved_fifo", {"WIDTH": 2, "DEPTH": 4}, reach=8),
     "round_saturate": proof("round_saturate", {"WIDTH": 32}, reach=1, clocked=False),
+    "row_fetcher": proof("row_fetcher", {"DEPTH": 4, "BITS": 3, "OPEN": 2}, reach=10),
+    "row_walker": proof("row_walker", {"BITS": 3, "ADDRESS": 7}, reach=6),
     "stream_fifo": proof("stream_fifo", {"WIDTH": 4, "DEPTH": 4}),
     "stream_splitter": proof("stream_splitter", {"WIDTH": 4, "PIECES": 3}),
+    "window_buffer": proof("window_buffer", {"DEPTH": 4, "PARTS": 2, "SIZE": 2}, induction=3, reach=14),
 }
 
 # The same properties at the design's own sizes and at the corners.
 OTHER_SIZES = {
+    "arena_guard-default": proof("arena_guard", {"OFFSET": 27, "WORD_WIDTH": 26}),
     "axi_reader-default": proof("axi_reader", {"ADDR_WIDTH": 32, "BURST": 16, "DEPTH": 256}),
     "axi_writer-default": proof("axi_writer", {"ADDR_WIDTH": 32, "BURST": 16, "DEPTH": 64}),
     "burst_splitter-narrowest": proof("burst_splitter", {"WORD_WIDTH": 6, "BURST": 64}),
     "burst_splitter-widest": proof("burst_splitter", {"WORD_WIDTH": 58, "BURST": 2}),
+    "pass_sequencer-default": proof("pass_sequencer", {"BITS": 27}),
     "pipeline-one-beat": pipeline(length=1, lanes=1, dilations=(1,), classes=1, reach=1),
     "pipeline-two-layers": pipeline(length=6, lanes=2, dilations=(1, 3), classes=2, reach=1),
+    "reserved_fifo-16": proof("reserved_fifo", {"WIDTH": 2, "DEPTH": 16}),
+    "reserved_fifo-32": proof("reserved_fifo", {"WIDTH": 2, "DEPTH": 32}),
+    "round_saturate-convolution": proof("round_saturate", {"WIDTH": 63, "FIRST": 24, "LAST": 24}, clocked=False),
+    "round_saturate-pooling": proof("round_saturate", {"WIDTH": 51, "FIRST": 24, "LAST": 24}, clocked=False),
     "round_saturate-lanes": proof("round_saturate", {"COUNT": 3, "WIDTH": 24}, clocked=False),
     **{f"round_saturate-{bits}": proof("round_saturate", {"WIDTH": bits}, clocked=False) for bits in range(24, 39)},
+    "row_fetcher-8": proof("row_fetcher", {"DEPTH": 8, "BITS": 4, "OPEN": 2}),
+    "row_fetcher-four-open": proof("row_fetcher", {"DEPTH": 2, "BITS": 2, "OPEN": 4}),
     "stream_fifo-2": proof("stream_fifo", {"WIDTH": 4, "DEPTH": 2}),
     "stream_fifo-16": proof("stream_fifo", {"WIDTH": 2, "DEPTH": 16}),
     "stream_splitter-1": proof("stream_splitter", {"WIDTH": 4, "PIECES": 1}),
     "stream_splitter-2": proof("stream_splitter", {"WIDTH": 512, "PIECES": 2}),
+    "window_buffer-8": proof("window_buffer", {"DEPTH": 8, "PARTS": 1, "SIZE": 3}, induction=3),
 }
 
 # The proof, the assertion that must catch the bug, and the bug: a module, its text and what replaces that.
 BUGS = [
+    ("arena_guard", "only_allowed", "arena_guard", "s_offset >= from && ", ""),
+    ("arena_guard", "stops", "arena_guard", "!violation && ", ""),
+    ("arena_guard", "u_out.held", "arena_guard", "if (s_ready) begin", "begin"),
     ("axi_reader", "no_overflow", "axi_reader", "- level - due_q", "- level"),
     ("axi_reader", "only_good_words", "axi_reader", "!m_axi_rresp[1] && !fault[1]", "!m_axi_rresp[1]"),
     ("axi_reader", "quiet_is_true", "axi_reader", "quiet = due_q == '0", "quiet = !m_axi_arvalid"),
@@ -70,16 +88,28 @@ BUGS = [
     ("burst_splitter", "u_bursts.one_page", "burst_splitter", " - SIZE_WIDTH'(m_word[SIZE_WIDTH-2:0])", ""),
     ("burst_splitter", "u_bursts.legal_length", "burst_splitter", "last = left_q <=", "last = left_q <"),
     ("burst_splitter", "u_out.held", "burst_splitter", "else if (m_ready) begin", "else begin"),
+    ("pass_sequencer", "all_parameters", "pass_sequencer", "left_q == BITS'(1)", "left_q <= BITS'(2)"),
+    ("pass_sequencer", "clears_when_quiet", "pass_sequencer", "if (reader_quiet) ", ""),
+    ("pass_sequencer", "only_if_legal", "pass_sequencer", "BITS'(3)", "BITS'(2)"),
+    ("pass_sequencer", "u_ask.held", "pass_sequencer", "if (ask_ready) ", ""),
     ("pipeline", "no_overflow", "admission", " && !promised_q[LEVEL_WIDTH-1]", ""),
     ("pipeline", "one_result_each", "input_mapping_buffer", " || (valid_q[i] && last_q[i])", ""),
     ("pipeline", "steady_weights", "admission", "draining_q && promised_q == results", "draining_q"),
+    ("reserved_fifo", "no_overflow", "reserved_fifo", "!promised_q[LEVEL-1]", "unused_ready"),
     ("round_saturate", "rounds", "round_saturate", "(sum) + HALF", "(sum) + HALF - (WIDTH + 1)'(sum < 0)"),
     ("round_saturate", "flags", "round_saturate", "{1'b1, high[HIGH-1]", "{!high[HIGH-1], high[HIGH-1]"),
+    ("row_fetcher", "no_overflow", "row_fetcher", " && operand_words <= room_q", ""),
+    ("row_fetcher", "no_underflow", "row_fetcher", "unclaimed_q != '0", "unclaimed_q != '0 || word_taken"),
+    ("row_fetcher", "right_owner", "row_fetcher", ".s_data(wants_operand)", ".s_data(operand_fits)"),
+    ("row_walker", "each_row_once", "row_walker", "m_row != rows_q", "m_row <= rows_q"),
+    ("row_walker", "u_out.held", "row_walker", "(m_valid && m_ready)", "(m_valid)"),
     ("stream_fifo", "in_order", "stream_fifo", "ram[read_q]", "ram[write_q - 1'b1]"),
     ("stream_fifo", "no_overflow", "stream_fifo", "!level[LEVEL_WIDTH-1]", "level <= DEPTH"),
     ("stream_fifo", "u_out.held", "stream_fifo", " && (!m_valid || m_ready)", ""),
     ("stream_splitter", "u_out.held", "stream_splitter", "(m_valid && m_ready)", "(m_valid)"),
     ("stream_splitter", "whole_words", "stream_splitter", "m_ready && last", "m_ready"),
+    ("window_buffer", "not_overwritten", "window_buffer", "rows_in_q < row_limit", "rows_in_q <= row_limit"),
+    ("window_buffer", "written_first", "window_buffer", "row < rows_in_q", "row <= rows_in_q"),
 ]
 
 
