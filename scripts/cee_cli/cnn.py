@@ -38,7 +38,8 @@ def run(args: Namespace) -> bool:
 
     with tempfile.TemporaryDirectory(prefix="cee-cnn-") as scratch:
         done = simulate(job, args.sim, Path(scratch), args.rtl or design.RTL, args.waves)
-        report = _totals(done) | {"saturated_inputs": int(given.saturated.sum())}
+        report = _totals(done)
+        report["saturated_inputs"] = int(given.saturated.sum())
         if done.error is None:
             errors, output, reference = _against_floats(done, floating, images)
             for layer, error in zip(report["layers"], errors, strict=True):
@@ -92,7 +93,15 @@ def _summary(report: dict[str, Any], done: Run) -> str:
     lines = []
     if done.error is None:
         rows = [
-            [printable(x["name"]), x["cycles"], x["utilization"], x["read_bytes"], x["written_bytes"], x["error"], x["mismatches"]]
+            [
+                printable(x["name"]),
+                x["cycles"],
+                x["utilization"],
+                x["read_bytes"],
+                x["written_bytes"],
+                x["error"],
+                x["mismatches"],
+            ]
             for x in report["layers"]
         ]
         heads = ["layer", "cycles", "utilization", "bytes read", "bytes written", "error vs float", "wrong"]
@@ -101,8 +110,12 @@ def _summary(report: dict[str, Any], done: Run) -> str:
             lines.append(f"Image {image}  top classes {top}; the float network's {exact}")
         if report["saturated_inputs"]:
             lines.append(f"Input    {report['saturated_inputs']:,} values saturated when quantized")
-        lines.append(f"Cycles   {report['cycles']:,} for {report['macs']:,} multiply-adds: {report['utilization']:.1%} busy")
+        lines.append(
+            f"Cycles   {report['cycles']:,} for {report['macs']:,} multiply-adds: {report['utilization']:.1%} busy"
+        )
     count = len(done.layers)
-    lines.append(f"PASS     {count} of {count} layers bit-exact" if done.passed else f"FAIL     {printable(done.failure())}")
+    lines.append(
+        f"PASS     {count} of {count} layers bit-exact" if done.passed else f"FAIL     {printable(done.failure())}"
+    )
     lines += [f"Waves    {report['waves']}"] if report["waves"] else []
     return "\n".join(lines)

@@ -28,7 +28,9 @@ def run(args: Namespace) -> bool:
     for vec, cu in combinations_with_replacement(SIZES, 2):
         row: dict[str, Any] = {"vec": vec, "cu": cu}
         try:
-            row["cycles_per_image"] = sum(cycles.predict(Program(network, Engine.sized(vec, cu), args.batch))) // args.batch
+            row["cycles_per_image"] = (
+                sum(cycles.predict(Program(network, Engine.sized(vec, cu), args.batch))) // args.batch
+            )
             row["utilization"] = macs / (vec * cu * row["cycles_per_image"])
         except InputError as error:
             row["refused"] = printable(str(error))

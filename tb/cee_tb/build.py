@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -42,8 +41,8 @@ class Build:
         """The compiled simulation. `tick` is called now and then while it compiles."""
         files = self._snapshot()
         tool = tools.require(_COMPILERS[self.simulator])
-        # A product links to this installation's cocotb, and this file holds the compiler's flags.
-        setting = (tool, tools.prefix(), sys.prefix, version("cocotb"), Path(__file__).read_bytes())
+        # This file holds the compiler's flags.
+        setting = (tool, tools.prefix(), version("cocotb"), Path(__file__).read_bytes())
         shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.fast, self.coverage)
         key = hashlib.sha256(repr((setting, shape, files)).encode()).hexdigest()[:20]
         product = tools.cache_dir() / "builds" / f"{self.top}-{key}"
@@ -82,9 +81,10 @@ class Build:
             steps[0] += self._verilator_flags(scratch)
             steps[1] += self._make_flags()
         log = scratch / "build.log"
+        (scratch / "cocotb").symlink_to(launcher.COCOTB)
         for step in steps:
-            # Relative paths let ccache share objects between builds, and keep messages short.
-            step = [word.replace(f"{scratch}/", "") for word in step]
+            # Relative paths let ccache share objects, and keep spaces in an installation's path away from make.
+            step = [_relative(word, scratch) for word in step]
             problem = process.run(step, scratch, _compiler_environment(), log, _TIMEOUT, tick)
             lines = log.read_text(errors="replace").splitlines()
             # Icarus only warns of a parameter that it could not set.
@@ -109,6 +109,11 @@ class Build:
     def _make_flags(self) -> list[str]:
         flags = [f"-j{os.cpu_count()}", f"OPT_FAST={'-O1' if self.fast else '-O0'}", "OPT_GLOBAL=-O1"]
         return [*flags, "OBJCACHE=ccache"] if tools.locate("ccache") else flags
+
+
+def _relative(word: str, scratch: Path) -> str:
+    word = word.replace(f"-Wl,-rpath,{launcher.COCOTB}/libs ", "")  # the runner says where cocotb is
+    return word.replace(f"{launcher.COCOTB}/", "cocotb/").replace(f"{scratch}/", "")
 
 
 def _compiler_environment() -> dict[str, str]:

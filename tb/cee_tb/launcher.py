@@ -3,6 +3,7 @@
 import os
 import signal
 import warnings
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, Literal
 from unittest.mock import patch
@@ -10,6 +11,7 @@ from unittest.mock import patch
 from cee_tb import tools
 
 Simulator = Literal["verilator", "icarus"]
+COCOTB = Path(str(distribution("cocotb").locate_file("cocotb")))
 
 
 def commands(simulator: Simulator, folder: Path, **options: Any) -> tuple[list[list[str]], dict[str, str]]:

@@ -1,6 +1,7 @@
 """Runs a cocotb bench on a build. A run passes only if tests ran, all passed, and the RTL did not complain."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -55,7 +56,8 @@ def run(
             VARIABLE: json.dumps(dict(build.parameters if settings is None else settings)),
         },
     )
-    env["PYTHONPATH"] = f"{bench.absolute().parent}:{env['PYTHONPATH']}"
+    for name, first in (("PYTHONPATH", bench.absolute().parent), ("LD_LIBRARY_PATH", launcher.COCOTB / "libs")):
+        env[name] = os.pathsep.join(filter(None, [str(first), env.get(name)]))
     env["OMP_NUM_THREADS"] = "1"  # the model's tensors are small, and other runs want the cores
     if build.coverage:
         env[BINS_VARIABLE] = str(folder / "coverage.bins")

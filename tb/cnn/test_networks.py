@@ -102,7 +102,11 @@ def test_an_arena_past_its_limit_is_refused():
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [({"vec_size": 8}, "VEC_SIZE and CU_NUM"), ({"input_depth": 48}, "INPUT_DEPTH"), ({"weight_depth": 2**15}, "overflow")],
+    [
+        ({"vec_size": 8}, "VEC_SIZE and CU_NUM"),
+        ({"input_depth": 48}, "INPUT_DEPTH"),
+        ({"weight_depth": 2**15}, "overflow"),
+    ],
 )
 def test_a_bad_parameter_stops_elaboration(simulator, change, message):
     with pytest.raises(BuildError, match=message):

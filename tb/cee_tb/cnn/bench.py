@@ -19,7 +19,11 @@ from cee_tb.transports import HdlMemoryTransport
 @cocotb.test()
 async def run_every_batch(dut: Any) -> None:
     job = Job.load(Path())
-    dut.seed.value, dut.stall_chance.value, dut.latency.value = job.seed % 2**32, stalls.threshold(job.stall), job.latency
+    dut.seed.value, dut.stall_chance.value, dut.latency.value = (
+        job.seed % 2**32,
+        stalls.threshold(job.stall),
+        job.latency,
+    )
     device, program = CnnEngine(HdlMemoryTransport(dut)), None
     await clocking.start(dut)
     try:

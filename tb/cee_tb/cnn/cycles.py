@@ -13,8 +13,8 @@ _CONVOLVE = 17  # from a window's last step to the pooling's buffer, besides the
 _POOL = 14  # from there to memory's answer, besides its latency and the last burst
 _BURST = 16
 
-_TIMED = ("images", "height", "width", "first_part", "parts", "add", "gate")
-_TIMED += tuple(f"{stage}_{name}" for stage in ("conv", "pool") for name in ("height", "width", "rows", "window"))
+_TIMED = ["images", "height", "width", "first_part", "parts", "add", "gate"]
+_TIMED += [f"{stage}_{name}" for stage in ("conv", "pool") for name in ("height", "width", "rows", "window")]
 
 
 def predict(program: Program, latency: int = 30) -> list[int]:
@@ -44,7 +44,9 @@ def _run_cycles(shape: tuple[tuple[str, int], ...], engine: Engine, latency: int
     f = dict(shape)
     row_words = -(-(f["first_part"] + f["parts"]) // engine.parts) * f["width"]
     operand_words = f["conv_width"] * (f["add"] or f["gate"])
-    taps = {stage: f[f"{stage}_window"].to_bytes(8)[0] * f[f"{stage}_window"].to_bytes(8)[4] for stage in ("conv", "pool")}
+    taps = {
+        stage: f[f"{stage}_window"].to_bytes(8)[0] * f[f"{stage}_window"].to_bytes(8)[4] for stage in ("conv", "pool")
+    }
     conv_row, pool_row = f["conv_width"] * taps["conv"] * f["parts"], f["pool_width"] * taps["pool"]
     last_taps = f["conv_window"].to_bytes(8)[4] * f["parts"]  # steps that need a window's newest row
 

@@ -27,7 +27,9 @@ def pack_kernel_rows(network: Network, engine: Engine) -> tuple[Network, Window 
         def kept(pair: tuple[int, int], other: int) -> tuple[int, int]:
             return (other, pair[1]) if axis else (pair[0], other)
 
-        return Window(size, kept(window.kernel, 1), kept(window.stride, 1), kept(window.dilation, 1), kept(window.padding, 0))
+        return Window(
+            size, kept(window.kernel, 1), kept(window.stride, 1), kept(window.dilation, 1), kept(window.padding, 0)
+        )
 
     weight = conv.weight.permute(0, 3, 1, 2).flatten(1, 2)[..., None]
     packed = replace(first, core=replace(conv, window=only(0, window.size), weight=weight))

@@ -83,7 +83,9 @@ def simulate(job: Job, simulator: Simulator, folder: Path, rtl: Path = design.RT
     # Few sizes of memory, so that networks share builds.
     words = next(size for size in (1 << 17, 1 << 22, 1 << 24, 1 << 26) if size >= programs[max(programs)].words)
     fast = simulator == "verilator" and expected_cycles > _LONG_RUN
-    build = Build(simulator, "cnn_harness", {**job.engine.parameters, "MEMORY_WORDS": words}, rtl.absolute(), waves, fast)
+    build = Build(
+        simulator, "cnn_harness", {**job.engine.parameters, "MEMORY_WORDS": words}, rtl.absolute(), waves, fast
+    )
     with Progress(f"Compiling the RTL for {simulator}") as progress:
         build.product(progress.tick)
 

@@ -20,9 +20,7 @@ neighbours = point("cnn.lrn_blocks", reach=range(3), below=(False, True), above=
 rescale_rails = point("cnn.rescale_rails", rail=(RAILS[0], RAILS[2], RAILS[4]))
 rescale_ties = point("cnn.rescale_ties", sign=SIGNS, fraction=("just below a tie", "tie"))
 modes = point("cnn.modes", mode=_MODES, on=(0, 1))
-outcomes = point(
-    "cnn.outcomes", error=[name for name in _ERRORS.values() if name not in ("NO_WEIGHTS", "OVERLAP")]
-)
+outcomes = point("cnn.outcomes", error=[name for name in _ERRORS.values() if name not in ("NO_WEIGHTS", "OVERLAP")])
 
 
 @samples("window_buffer")
@@ -35,7 +33,10 @@ def _window_buffer(ports: Ports, given: dict[str, Any]) -> Sampler:
             continue
         if ports.m_valid and ports.m_first:
             numbers = ports.lanes("window", given["BITS"] // 2, signed=False)
-            axes = {"columns": (numbers[:4], ports.width, ports.out_width), "rows": (numbers[4:], ports.height, ports.out_height)}
+            axes = {
+                "columns": (numbers[:4], ports.width, ports.out_width),
+                "rows": (numbers[4:], ports.height, ports.out_height),
+            }
             for axis, ((padding, dilation, stride, kernel), size, outputs) in axes.items():
                 end = (outputs - 1) * stride + (kernel - 1) * dilation + 1 - padding
                 facts = (kernel == 1, min(kernel, dilation) > 1, stride > kernel, padding > 0, end > size, end < size)
