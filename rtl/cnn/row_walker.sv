@@ -4,7 +4,7 @@ module row_walker #(
     parameter int ADDRESS = 10  // bits of an address; the guard stops a walk before it could wrap
 ) (
     input  logic               clk,
-    input  logic               rst,      // for two cycles, after which the four inputs below hold steady
+    input  logic               rst,      // the four inputs below hold steady from its last cycle on
     input  logic [ADDRESS-1:0] start,
     input  logic [   BITS-1:0] stride,
     input  logic [   BITS-1:0] images,

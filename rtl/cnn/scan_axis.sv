@@ -6,7 +6,7 @@ module scan_axis #(
     localparam int POSITION = BITS + SMALL + 2
 ) (
     input  logic               clk,
-    input  logic               rst,          // go to the start; the three inputs below then hold steady
+    input  logic               rst,          // go to the start; the next three inputs hold steady from here on
     input  logic [   BITS-1:0] size,         // of the input
     input  logic [   BITS-1:0] outputs,      // at least one
     input  logic [4*SMALL-1:0] window,       // {kernel, stride, dilation, padding}; a kernel is at least one

@@ -10,7 +10,7 @@ module window_buffer #(
     localparam int ROW   = 2 * BITS + 1
 ) (
     input  logic              clk,
-    input  logic              rst,           // for three cycles, after which the shape holds steady
+    input  logic              rst,           // for three cycles; the shape holds steady from the first of them
     // The shape: no count is zero, `rows` rows fit the buffer, and they span a window or an image.
     input  logic [  BITS-1:0] images,
     input  logic [  BITS-1:0] height,
