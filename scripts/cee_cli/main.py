@@ -4,6 +4,7 @@ Commands are imported only when they run, so that `--help` never waits for PyTor
 """
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -88,7 +89,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A termination unwinds like Ctrl-C, which stops the simulator and removes temporary files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        passed = import_module(f"cee_cli.{args.command}").run(args)
+        command = import_module(f"cee_cli.{args.command}")
+        gc.freeze()  # or the collector walks all of PyTorch, now and then and again at exit
+        passed = command.run(args)
     except (InputError, OSError) as error:
         print("cee:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         return 2

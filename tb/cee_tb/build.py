@@ -107,7 +107,12 @@ class Build:
         return [*flags, "--unroll-count", "1", "-fno-expand", "--output-split", "0"]
 
     def _make_flags(self) -> list[str]:
-        flags = [f"-j{os.cpu_count()}", f"OPT_FAST={'-O1' if self.fast else '-O0'}", "OPT_GLOBAL=-O1"]
+        flags = [f"-j{os.cpu_count()}", "OPT_GLOBAL=-O1"]
+        if self.fast:
+            flags += ["OPT_FAST=-O1"]
+        else:
+            # With cocotb's main() in the model's file, Verilator's headers are parsed once and not twice.
+            flags += ["OPT_FAST=-O0 -include cocotb/share/lib/verilator/verilator.cpp", "VM_USER_CLASSES="]
         return [*flags, "OBJCACHE=ccache"] if tools.locate("ccache") else flags
 
 

@@ -1,5 +1,6 @@
 """Clock, reset and time-outs, all counted in cycles."""
 
+import gc
 import os
 from collections.abc import Coroutine
 from pathlib import Path
@@ -17,6 +18,7 @@ T = TypeVar("T")
 
 async def start(dut: Any) -> None:
     """Start the clock, which runs in C++ and costs Python nothing, and reset the design."""
+    gc.freeze()  # or the collector walks all of PyTorch, now and then and again at exit
     Clock(dut.clk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
     if record := os.environ.get(BINS_VARIABLE):
         from cee_tb import cover
