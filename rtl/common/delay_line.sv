@@ -19,9 +19,9 @@ module delay_line #(
     for (genvar i = 0; i < DEPTH; i++) begin : g_stage
       logic [WIDTH-1:0] value_q;
       if (i == 0) begin : g_first
-        always_ff @(posedge clk) value_q <= rst ? '0 : d;
+        always_ff @(posedge clk) value_q <= rst ? WIDTH'(0) : d;
       end else begin : g_later
-        always_ff @(posedge clk) value_q <= rst ? '0 : g_stage[i-1].value_q;
+        always_ff @(posedge clk) value_q <= rst ? WIDTH'(0) : g_stage[i-1].value_q;
       end
     end
     assign q = g_stage[DEPTH-1].value_q;

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from cee_model.config import MAX_CLASSES, MAX_LENGTH
 from cee_model.folder import load_model
 from cee_tb import design, stimulus, timing
 from cee_tb.bulk import bench as bulk_bench
@@ -75,6 +76,12 @@ def test_full_size_cycle_counts(check, vectors, tmp_path, seed, lanes, interval,
     assert cycles.cycles_per_token == interval
     assert cycles.latency_cycles <= latency
     assert lanes != 4 or cycles.latency_cycles <= 1.7 * cycles.layer_latency_cycles
+
+
+@pytest.mark.parametrize(("length", "classes", "lanes"), [(MAX_LENGTH, 2, 32), (2, MAX_CLASSES, 1)])
+def test_the_stated_limits(check, live_job, length, classes, lanes):
+    _, folder, tokens = live_job(count=2, length=length, classes=classes, dilations=(16,))
+    check(folder, tokens, lanes, top="accelerator")
 
 
 @pytest.mark.only("verilator")
