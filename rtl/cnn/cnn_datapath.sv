@@ -72,7 +72,7 @@ module cnn_datapath #(
   );
 
   logic tap_valid, tap_first, tap_last, unused_tap_padding, unused_input_ready;
-  logic [15:0] tap_part;
+  logic [15:0] tap_part, unused_part_bits;
   logic [BEAT-1:0] tap;
   window_buffer #(.WIDTH(BEAT), .DEPTH(INPUT_DEPTH), .PARTS(PARTS), .BITS(16)) u_input_buffer (
       .clk, .rst, .images(pass.images), .height(pass.height), .width(pass.width), .row_words,
@@ -84,6 +84,7 @@ module cnn_datapath #(
       .m_part(tap_part), .m_data(tap)
   );
   assign array_busy = tap_valid;
+  assign unused_part_bits = tap_part;
 
   // Convolution, or LRN in its place
   logic conv_valid, lrn_valid;

@@ -1,5 +1,6 @@
 """Whole networks, from ONNX through the compiler to the RTL, every layer against the golden model."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +8,11 @@ import pytest
 import torch
 
 from cee_model import arithmetic
-from cee_model.cnn.network import Conv, Layer, Network, Pool, Window
+from cee_model.cnn.network import LRN_SEGMENTS, Conv, Layer, Network, Pool, Window
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import quantize
 from cee_model.errors import InputError
-from cee_tb import design
+from cee_tb import design, yosys
 from cee_tb.build import Build, BuildError
 from cee_tb.cnn import cycles
 from cee_tb.cnn.compiler import Program
@@ -111,6 +112,14 @@ def test_an_arena_past_its_limit_is_refused():
 def test_a_bad_parameter_stops_elaboration(simulator, change, message):
     with pytest.raises(BuildError, match=message):
         Build(simulator, "cnn_engine", replace(Engine.sized(2, 4), **change).parameters).product()
+
+
+def test_on_chip_ram_is_under_2_mb():
+    files = design.sources("cnn_engine")
+    script = f"read_verilog -sv {' '.join(path.name for path in files)}; hierarchy -top cnn_engine; stat"
+    log = (yosys.run(script, yosys.snapshot(files)) / yosys.LOG).read_text()
+    lrn_copies = 31 * LRN_SEGMENTS * 48  # its table has a read port for each lane
+    assert 1.5e6 < (int(re.findall(r"(\d+) memory bits", log)[-1]) + lrn_copies) / 8 <= 2e6
 
 
 def test_the_accelerator_builds_without_the_engine():

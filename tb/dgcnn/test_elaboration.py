@@ -1,11 +1,10 @@
 """What the tools make of the RTL before anything is simulated."""
 
 import re
-import subprocess
 
 import pytest
 
-from cee_tb import design, tools
+from cee_tb import design, yosys
 from cee_tb.build import Build, BuildError
 
 SMALL = {"LENGTH": 12, "LANES": 4, "LAYERS": 2, "DILATIONS": "16'h0501", "CLASSES": 3}
@@ -34,8 +33,9 @@ def test_a_bad_parameter_stops_elaboration(simulator, wrong, message):
 
 
 def test_four_multipliers_a_lane_and_layer():
-    files = " ".join(f'"{path}"' for path in design.sources("layer_stack"))
-    script = f"read_verilog -sv {files}; hierarchy -top layer_stack; proc; flatten; opt_clean; check -assert; stat"
-    log = subprocess.run(["yosys", "-p", script], env=tools.environment(), capture_output=True, text=True, check=True)
-    assert "Warning" not in log.stdout
-    assert int(re.search(r"(\d+) +\$mul", log.stdout)[1]) == 4 * 4 * 3  # its defaults: 4 lanes, 3 layers
+    files = design.sources("layer_stack")
+    script = f"read_verilog -sv {' '.join(path.name for path in files)}; hierarchy -top layer_stack"
+    done = yosys.run(f"{script}; proc; flatten; opt_clean; check -assert; stat", yosys.snapshot(files))
+    log = (done / yosys.LOG).read_text()
+    assert "Warning" not in log
+    assert int(re.search(r"(\d+) +\$mul", log)[1]) == 4 * 4 * 3  # its defaults: 4 lanes, 3 layers
