@@ -36,5 +36,16 @@ async def only_allowed_ranges_pass(dut):
         source.rest()
 
 
+@scenario(100)
+async def a_range_is_offered_before_the_mover_is_ready(dut):
+    bench = Bench(dut)
+    dut["from"].value, dut.to.value, dut.base.value, dut.m_ready.value = 0, 8, 16, 0
+    source = bench.source("s_", "offset", "count")
+    await bench.start()
+    await source.send([{"offset": 3, "count": 2}])
+    await clocking.cycles(dut, 1)
+    assert (dut.m_valid.value, dut.m_word.value, dut.m_count.value, dut.s_ready.value) == (1, 19, 2, 0)
+
+
 def test_arena_guard(run_bench):
     run_bench()

@@ -1,5 +1,6 @@
 """The engine through its driver: whole networks, bad descriptors, bus errors and aborts."""
 
+import itertools
 import random
 from dataclasses import replace
 
@@ -32,15 +33,16 @@ class System(AxiSystem):
         self.whole = every_feature(self.rng, 6)
         self.short = replace(self.whole, layers=self.whole.layers[:2])
 
-    async def begin(self, network, images=1, bits=12, **damage):
-        """`damage` replaces fields of the second descriptor."""
+    async def begin(self, network, images=1, bits=12, index=1, **damage):
+        """`damage` replaces fields of descriptor `index`."""
         self.program = program = Program(network, self.engine, images)
         self.base = WORD * random.randint(0, 2 ** settings()["ADDR_WIDTH"] // WORD - program.words)
         self.readable = range(self.base, self.base + program.words * WORD)
         self.writable = self.readable[program.scratch * WORD :]
         self.tensors = integer.run(network, awkward(self.rng, (images, *network.shape), bits))
         await self.driver.load(program, self.base)
-        self.bus.ram.write(self.base + WORD, descriptor.pack({**program.passes[1].fields, **damage}).to_bytes(WORD, "little"))
+        damaged = descriptor.pack({**program.passes[index].fields, **damage})
+        self.bus.ram.write(self.base + index * WORD, damaged.to_bytes(WORD, "little"))
         await self.driver.begin(self.tensors[0])
 
     async def end(self, *allowed):
@@ -68,6 +70,20 @@ async def started(dut, stall=0):
     return system
 
 
+@scenario(1_500)
+async def a_late_memory_counts_as_stalls_and_a_reset_leaves_it_idle(dut):
+    system = await started(dut)
+    system.channels["ar"].pause = True
+    await system.begin(system.short)
+    await clocking.cycles(dut, 300)
+    system.channels["ar"].pause = False
+    outcome = await system.right_end()
+    assert 300 < outcome.read_stalls < outcome.cycles
+    await system.reset()
+    assert all(dut[f"s_axil_{channel}ready"].value for channel in ("aw", "w", "ar")), "an idle port must be ready"
+    assert await system.driver.value("pass_index") == 0
+
+
 @scenario(30_000)
 @cocotb.parametrize(stall=[0, 0.5])
 async def one_start_runs_every_layer(dut, stall):
@@ -89,7 +105,12 @@ async def the_driver_refuses_and_names_the_layer(dut):
     system.bus.ram.write(system.base + 2 * WORD, bytes(WORD))
     with pytest.raises(DeviceError, match="BAD_DESCRIPTOR in layer gate, tile 0"):
         await system.driver.run(system.tensors[0])
-    for error, command, arguments in [("EMPTY", "LOAD", {}), ("MISALIGNED", "RUN", {"arena": 8})]:
+    overhang = {"arena": 2 ** settings()["ADDR_WIDTH"] - WORD, "arena_words": 2, "scratch": 1, "passes": 1}
+    for error, command, arguments in [
+        ("EMPTY", "LOAD", {}),
+        ("MISALIGNED", "RUN", {"arena": 8}),
+        ("RANGE", "RUN", overhang),
+    ]:
         await system.driver.start(command, **arguments)
         await system.end(error)
         assert await system.driver.value("pass_index") == 0
@@ -131,10 +152,24 @@ async def bad_descriptors_stop_the_job(dut):
         await system.end("NONE", "BAD_DESCRIPTOR", "RANGE")
 
 
+@scenario(20_000)
+async def high_bits_of_strides_and_sizes_lead_out_of_the_arena(dut):
+    system = await started(dut)
+    gate = Program(system.short, system.engine, 1).passes[2].fields
+    for name, bit in itertools.product(("input_stride", "operand_stride", "pool_height"), range(9, 16)):
+        await system.begin(system.short, index=0, **gate | {name: gate[name] | 1 << bit})
+        await system.end("RANGE")
+
+
 @scenario(150_000)
 async def bus_errors_aborts_and_resets(dut):
     system = await started(dut, 0.2)
-    for channel, response in [("r", AxiResp.SLVERR), ("r", AxiResp.DECERR), ("b", AxiResp.SLVERR), ("b", AxiResp.DECERR)]:
+    for channel, response in [
+        ("r", AxiResp.SLVERR),
+        ("r", AxiResp.DECERR),
+        ("b", AxiResp.SLVERR),
+        ("b", AxiResp.DECERR),
+    ]:
         for after in (0, 1, *random.sample(range(2, 100 if channel == "r" else 16), 2)):
             system.fault = channel, after, response
             await system.begin(system.short)

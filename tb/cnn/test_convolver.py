@@ -46,7 +46,10 @@ async def windows_of_every_length(dut):
 
     async def traffic(idle):
         steps = random.choice([1, settings()["DEPTH"], random.randint(1, settings()["DEPTH"])])
-        weights, values = awkward(bench.rng, (steps, bench.cu, bench.vec), 8), awkward(bench.rng, (15, steps, bench.vec))
+        weights, values = (
+            awkward(bench.rng, (steps, bench.cu, bench.vec), 8),
+            awkward(bench.rng, (15, steps, bench.vec)),
+        )
         await bench.convolve(idle, weights, awkward(bench.rng, bench.cu, 32), values)
 
     await stream_scenarios(bench, traffic, idles=[0, 0.3] * 6)

@@ -1,8 +1,9 @@
+import itertools
 import random
 
 from cocotb.triggers import FallingEdge
 
-from cee_model.cnn.network import LRN_SEGMENTS, MAX_OPERAND_SHIFT
+from cee_model.cnn.network import LRN_SEGMENTS, MAX_OPERAND_SHIFT, Window
 from cee_tb import clocking
 from cee_tb.bench import scenario
 from cee_tb.cnn import descriptor
@@ -26,7 +27,9 @@ def fewest_rows(f, stage):
 
 def legal(f, engine):
     row_words, entries = sizes(f, engine)
-    numbers = [byte for stage in ("conv", "pool") for at, byte in enumerate(f[f"{stage}_window"].to_bytes(8)) if at % 4 < 3]
+    numbers = [
+        byte for stage in ("conv", "pool") for at, byte in enumerate(f[f"{stage}_window"].to_bytes(8)) if at % 4 < 3
+    ]
     return (
         all(numbers + [f[name] for name in COUNTS])
         and all(f[f"{stage}_rows"] >= fewest_rows(f, stage) for stage in ("conv", "pool"))
@@ -59,6 +62,19 @@ def random_pass(engine):
             return f
 
 
+async def check(dut, f, engine):
+    dut.descriptor.value = descriptor.pack(f)
+    await clocking.cycles(dut, 3)
+    await FallingEdge(dut.clk)
+    verdict = legal(f, engine)
+    assert dut.legal.value == verdict, f
+    if verdict:
+        row_words, entries = sizes(f, engine)
+        words = LRN_SEGMENTS if f["lrn"] else engine.cu_num + entries * -(-engine.multipliers // 64)
+        assert (dut.row_words.value, dut.parameter_words.value) == (row_words, words), f
+    return verdict
+
+
 @scenario(40_000)
 async def passes_on_each_side_of_every_limit(dut):
     engine, verdicts = Engine.of(settings()), []
@@ -67,18 +83,32 @@ async def passes_on_each_side_of_every_limit(dut):
     for _ in range(5000):
         f, name = random_pass(engine), random.choice(fields + ["conv_window", "pool_window"] * 4)
         bits = descriptor.widths()[name]
-        changes = [f[name] + 1, f[name] - 1, f[name] ^ 1 << random.randrange(bits), f[name] & ~(255 << random.randrange(0, bits, 8))]
+        changes = [
+            f[name] + 1,
+            f[name] - 1,
+            f[name] ^ 1 << random.randrange(bits),
+            f[name] & ~(255 << random.randrange(0, bits, 8)),
+        ]
         f[name] = random.choice([f[name], 0, -1, *changes, *changes]) % 2**bits
-        dut.descriptor.value = descriptor.pack(f)
-        await clocking.cycles(dut, 3)
-        await FallingEdge(dut.clk)
-        verdicts.append(legal(f, engine))
-        assert dut.legal.value == verdicts[-1], f
-        if verdicts[-1]:
-            row_words, entries = sizes(f, engine)
-            words = LRN_SEGMENTS if f["lrn"] else engine.cu_num + entries * -(-engine.multipliers // 64)
-            assert (dut.row_words.value, dut.parameter_words.value) == (row_words, words), f
+        verdicts.append(await check(dut, f, engine))
     assert 0.2 < sum(verdicts) / len(verdicts) < 0.8
+
+
+@scenario(10_000)
+async def one_high_bit_alone_breaks_a_limit(dut):
+    def window(height, width=1, dilation=1):
+        return descriptor.pack_window(Window((1, 1), (height, width), dilation=(dilation, 1)))
+
+    engine, powers = Engine.of(settings()), [1 << bit for bit in range(16)]
+    least = dict.fromkeys(descriptor.widths(), 0) | dict.fromkeys([*COUNTS, "conv_rows", "pool_rows"], 1)
+    least |= {"magic": descriptor.magic(), "conv_window": window(1), "pool_window": window(1)}
+    await clocking.start(dut)
+    assert await check(dut, least, engine)
+    for height, width, parts in itertools.product(powers[:8], (1, 128), powers):
+        await check(dut, least | {"conv_window": window(height, width), "parts": parts}, engine)
+    for power, (stage, height) in itertools.product(powers, [("conv", "height"), ("pool", "conv_height")]):
+        too_few_rows = {f"{stage}_window": window(2, dilation=255), height: power + 1}
+        assert not await check(dut, least | too_few_rows, engine)
 
 
 def test_pass_checker(run_bench):

@@ -24,7 +24,9 @@ def program(now):
         yield from [(set(), index, None)] * 4
         if not now["legal"]:
             yield from itertools.repeat(({"bad_descriptor"}, index, None))
-        yield from until("word_valid", now["parameter_words"], {"loading"}, index, (now["parameters"], now["parameter_words"]))
+        yield from until(
+            "word_valid", now["parameter_words"], {"loading"}, index, (now["parameters"], now["parameter_words"])
+        )
         yield from until("written", 1, {"running"}, index)
         yield from until("reader_quiet", 1, {"draining"}, index)
         yield {"draining", "clear_reader"}, index, None
@@ -52,7 +54,10 @@ async def passes_follow_each_other(dut):
             assert not asking or (dut.ask_word.value, dut.ask_count.value) == asking
             asking = None if now["ask_ready"] else asking
         await FallingEdge(dut.clk)
-        dut.rst.value = 1
+        dut.rst.value, dut.launch.value, kept = 1, 1, dut.pass_index.value
+        await clocking.cycles(dut, 2)
+        await ReadOnly()
+        assert dut.pass_index.value == kept, "a reset, even with a launch in it, keeps the index"
 
 
 def test_pass_sequencer(run_bench):

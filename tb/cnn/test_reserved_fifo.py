@@ -17,7 +17,7 @@ async def a_place_is_kept_for_every_start(dut, back_pressure):
     source, expected = bench.source("s_", "data"), bench.sink("m_", "data")
     await bench.start()
     working = 0
-    for _ in range(1000):
+    for cycle in range(1000):
         await FallingEdge(dut.clk)
         assert dut.may_start.value == (working + len(expected) < settings()["DEPTH"])
         source.rest()
@@ -26,11 +26,14 @@ async def a_place_is_kept_for_every_start(dut, back_pressure):
             expected.append({"data": random.getrandbits(8)})
             source.offer(expected[-1])
         dut.started.value = started = bool(dut.may_start.value) and random.random() < 0.7
-        dut.rst.value = reset = random.random() < 0.02
+        dut.rst.value = reset = cycle < 950 and random.random() < 0.02
         await RisingEdge(dut.clk)
         working = 0 if reset else working + started
         if reset:
             expected.clear()
+    dut.started.value = dut.rst.value = 0
+    source.rest()
+    await bench.finish(patience=500)
 
 
 def test_reserved_fifo(run_bench):

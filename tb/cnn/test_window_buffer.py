@@ -5,6 +5,7 @@ import random
 import cocotb
 from cocotb.triggers import RisingEdge
 
+from cee_model.cnn.network import Window
 from cee_tb import clocking
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario
@@ -18,14 +19,22 @@ PARAMETERS = {
 }
 
 
-def random_shape():
-    """Often with the fewest rows in the buffer that will do."""
+def random_shape(kind):
+    """Often with the fewest rows in the buffer that will do. Tall and deep ones reach the counters' high bits."""
     bits, depth, parts_in_word = settings()["BITS"], settings()["DEPTH"], settings()["PARTS"]
     while True:
-        shape = {name: random.choice([1, 2, 3, random.randint(1, 15)]) for name in ("images", "height", "width", "parts")}
+        shape = {
+            name: random.choice([1, 2, 3, random.randint(1, 15)]) for name in ("images", "height", "width", "parts")
+        }
         shape["first_part"] = random.randrange(parts_in_word)
+        if kind == "deep":
+            shape |= {"width": 1, "parts": random.randint(9, 15)}
+        if kind == "tall":
+            shape |= {"images": random.randint(4, 10), "height": random.randint(12, 15), "parts": 1}
         size = shape["height"], shape["width"]
         window = random_window(size, min(2 ** (bits // 2) - 1, 11), random.choice([2, 4, 15]))
+        if kind == "tall":
+            window = Window((shape["height"], 1), (random.randint(1, 3), 1))
         row_words = -(-(shape["first_part"] + shape["parts"]) // parts_in_word) * shape["width"]
         fewest = min(descriptor.span(window), shape["height"])
         steps = shape["images"] * shape["parts"] * math.prod(window.size + window.kernel)
@@ -67,8 +76,8 @@ async def random_windows(dut):
     source, expected = bench.source("s_", "data"), bench.monitor("m_", "first", "last", "padding", "part", "data")
     await bench.start()
     cocotb.start_soon(permit(dut, chance))
-    for _ in range(90):
-        shape, window = random_shape()
+    for kind in ["any"] * 90 + ["tall", "deep"] * 8:
+        shape, window = random_shape(kind)
         for name, value in shape.items():
             dut[name].value = value
         dut.rst.value = 1
