@@ -119,7 +119,7 @@ def test_on_chip_ram_is_under_2_mb():
     script = f"read_verilog -sv {' '.join(path.name for path in files)}; hierarchy -top cnn_engine; stat"
     log = (yosys.run(script, yosys.snapshot(files)) / yosys.LOG).read_text()
     lrn_copies = 31 * LRN_SEGMENTS * 48  # its table has a read port for each lane
-    assert 1.5e6 < (int(re.findall(r"(\d+) memory bits", log)[-1]) + lrn_copies) / 8 <= 2e6
+    assert 1.5e6 < (float(re.findall(r"(\S+) memory bits", log)[-1]) + lrn_copies) / 8 <= 2e6
 
 
 def test_the_accelerator_builds_without_the_engine():
