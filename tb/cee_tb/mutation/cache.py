@@ -47,6 +47,11 @@ def proofs(netlist: Netlist) -> Verdicts:
     return Verdicts(netlist, [_HERE / "equivalence.py"], observer.verilog(netlist), tools.require("yosys"))
 
 
+def matches(netlist: Netlist) -> Verdicts:
+    code = [_HERE / "equivalence.py", _HERE / "matching.py"]
+    return Verdicts(netlist, code, observer.verilog(netlist), tools.require("yosys"))
+
+
 def imported(files: Iterable[Path], roots: list[Path]) -> list[Path]:
     """These Python files, and all below `roots` that they import, however indirectly."""
     found = list(files)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from cee_tb.mutation import cache, mutants, trial
 from cee_tb.mutation.blocks import Block, discover
-from cee_tb.mutation.equivalence import Proof, Solver
+from cee_tb.mutation.equivalence import Proof
+from cee_tb.mutation.matching import MatchingSolver
 from cee_tb.mutation.mutants import Netlist
 from cee_tb.mutation.report import BlockReport, Report, Survivor
 from cee_tb.mutation.trial import Trial
@@ -65,9 +66,12 @@ def _trials(netlist: Netlist) -> dict[int, str]:
 
 
 def _proofs(netlist: Netlist, numbers: list[int]) -> dict[int, str]:
-    verdicts = cache.proofs(netlist)
-    if due := [number for number in numbers if number not in verdicts.known]:
-        solver = Solver(netlist)
+    matches, proofs = cache.matches(netlist), cache.proofs(netlist)
+    if due := [number for number in numbers if number not in proofs.known | matches.known]:
+        solver = MatchingSolver(netlist)
         for number in due:
-            verdicts.add({number: solver.prove(number)})
-    return verdicts.known
+            if solver.matches(number):
+                matches.add({number: Proof.EQUIVALENT})
+            else:
+                proofs.add({number: solver.prove(number)})
+    return proofs.known | matches.known
