@@ -41,7 +41,7 @@ def descend(
             if not loss.isfinite():
                 raise InputError(f"{title}: the loss is {loss.item()} at step {step}")
             optimizer.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
             mean_loss = loss.item() if mean_loss is None else mean_loss + LOSS_SMOOTHING * (loss.item() - mean_loss)

@@ -15,7 +15,7 @@ module lrn #(
     input  logic                s_valid,
     input  logic                s_first,
     input  logic                s_last,
-    input  logic [         1:0] s_block,     // 0 below, 1 the tile, 2 above; a missing one is zeros
+    input  logic [         1:0] s_block,     // 0 below, 1 the tile, 2 above; a missing neighbour is zeros
     input  logic [    BEAT-1:0] s_data,
     output logic                m_valid,
     output logic [    BEAT-1:0] m_values,    // the tile's word
