@@ -4,7 +4,8 @@ Each event type has two classes: class 2k says that a trigger of type k starts a
 class 2k+1 that one ends there. So a span may carry several types, and spans may touch.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Labels(BaseModel):
 
     types: tuple[str, ...] = Field(min_length=1)
     longest_trigger: PositiveInt
-    threshold: FiniteFloat = 0.0  # a start or an end counts where its logit is above this
+    threshold: FiniteFloat = 0.0  # an event counts where its score is above the sigmoid of this
 
     @property
     def classes(self) -> int:
@@ -59,18 +60,23 @@ class Labels(BaseModel):
         return [self.decode(text, rows) for text, rows in zip(texts, by_text, strict=True)]
 
     def decode(self, text: str, logits: Tensor) -> list[Event]:
-        """The events in float `[len(text), classes]`, in the order of the text.
+        """The events in float `[len(text), classes]`, in the text's order. Within a type, the best wins an overlap."""
+        events: list[Event] = []
+        taken: set[tuple[int, str]] = set()
+        for event in sorted(self._candidates(text, logits), key=lambda event: -event.score):
+            characters = {(offset, event.type) for offset in range(event.start, event.end)}
+            if taken.isdisjoint(characters):
+                taken |= characters
+                events.append(event)
+        return sorted(events, key=lambda event: event.span)
 
-        A start takes the nearest end of its type. Of starts that take the same end, the best is kept.
-        """
-        starts, ends = logits.reshape(len(text), len(self.types), 2).unbind(-1)
-        best: dict[tuple[int, int], Event] = {}
-        for start, kind in (starts > self.threshold).nonzero().tolist():
-            in_reach = (ends[start : start + self.longest_trigger, kind] > self.threshold).nonzero()
-            if len(in_reach) == 0:
-                continue
-            end = start + int(in_reach[0]) + 1
-            score = float((starts[start, kind].sigmoid() * ends[end - 1, kind].sigmoid()).sqrt())
-            if (end, kind) not in best or score > best[end, kind].score:
-                best[end, kind] = Event(self.types[kind], text[start:end], start, end, score)
-        return sorted(best.values(), key=lambda event: event.span)
+    def _candidates(self, text: str, logits: Tensor) -> Iterator[Event]:
+        starts, ends = logits.double().sigmoid().reshape(len(text), len(self.types), 2).unbind(-1)
+        bar = torch.tensor(self.threshold, dtype=torch.float64).sigmoid().item()
+        for start, kind in (starts > bar**2).nonzero().tolist():  # no end can lift a lower start over the bar
+            opening = starts[start, kind].item()
+            for end, closing in enumerate(ends[start : start + self.longest_trigger, kind].tolist(), start + 1):
+                if opening * closing > bar**2:
+                    yield Event(self.types[kind], text[start:end], start, end, math.sqrt(opening * closing))
+                if closing > bar:
+                    break  # reaching past a clear end would merge triggers that touch

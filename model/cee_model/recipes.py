@@ -25,9 +25,9 @@ class HeadRecipe:
     length: int = 1024
     dilations: tuple[int, ...] = (1, 2, 4) * 8
     gate: "Gate" = "highway"
-    steps: int = 1500
+    steps: int = 3000
     batch_size: int = 128
-    peak_rate: float = 5e-4
+    peak_rate: float = 1.5e-3
     dropout: float = 0.1
     teacher_share: float = 0.5  # of a target that comes from the adapter's linear head, and not from the label
     seed: int = 0

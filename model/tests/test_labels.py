@@ -43,18 +43,19 @@ def test_decoding_the_targets_gives_the_spans_back(spans):
         ({2: 5}, {3: 1, 4: 9}, [(2, 4)]),
         ({2: 5, 3: 1}, {4: 5}, [(2, 5)]),
         ({2: 1, 3: 5}, {4: 5}, [(3, 5)]),
+        ({2: 5}, {3: -0.5, 4: 2}, [(2, 5)]),
     ],
-    ids=["no end", "end before start", "too long", "nearest end", "first start best", "second start best"],
+    ids=["no end", "end before start", "too long", "nearest end", "first start best", "second start best", "weak end"],
 )
 def test_starts_pair_with_ends(starts, ends, expected):
     assert [(e.start, e.end) for e in LABELS.decode("01234567", logits_of(starts, ends))] == expected
 
 
 def test_threshold_and_score():
-    lenient = LABELS.model_copy(update={"threshold": -1.0})
+    strict = LABELS.model_copy(update={"threshold": 1.0})
     for logits in (logits_of({2: 0}, {3: 30}), logits_of({2: 30}, {3: 0})):
-        assert LABELS.decode("01234567", logits) == []
-        assert [e.score for e in lenient.decode("01234567", logits)] == [pytest.approx(0.5**0.5)]
+        assert strict.decode("01234567", logits) == []
+        assert [e.score for e in LABELS.decode("01234567", logits)] == [pytest.approx(0.5**0.5)]
 
 
 def test_scores_are_micro_averaged_over_start_end_and_type():
