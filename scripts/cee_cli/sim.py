@@ -1,6 +1,5 @@
 """`cee sim`: text or vectors through the RTL, with every layer checked."""
 
-import json
 import tempfile
 from argparse import Namespace
 from dataclasses import asdict
@@ -10,6 +9,7 @@ import numpy as np
 import torch
 
 from cee_cli import outputs
+from cee_cli.terminal import json_line, printable
 from cee_model.folder import SHIPPED, load_model
 from cee_model.text import Event, load_text_model
 from cee_tb import design
@@ -56,7 +56,7 @@ def run(args: Namespace) -> bool:
             "waves": waves and str(waves),
             "replay": job.replay_command(),
         }
-        print(json.dumps({"passed": report.passed, **report.model_dump(), **extras}, ensure_ascii=False))
+        print(json_line({"passed": report.passed, **report.model_dump(), **extras}))
     else:
         for label, line in _summary(job, report, text, events, waves):
             print(f"{label:<9}{line}")
@@ -66,9 +66,12 @@ def run(args: Namespace) -> bool:
 def _summary(
     job: Job, report: Report, text: str | None, events: list[Event] | None, waves: Path | None
 ) -> list[tuple[str, str]]:
-    rows = [] if text is None else [("Text", text)]
+    rows = [] if text is None else [("Text", printable(text))]
     if events is not None:
-        rows += [("Event", f"{e.type}  {e.trigger}  [{e.start}, {e.end})  score {e.score:.2f}") for e in events]
+        rows += [
+            ("Event", f"{printable(e.type)}  {printable(e.trigger)}  [{e.start}, {e.end})  score {e.score:.2f}")
+            for e in events
+        ]
         rows += [] if events else [("Event", "none")]
     rows += [("RTL", f"{job.top}, {job.lanes} lanes, on {job.simulator}")]
     if report.saturated_inputs:

@@ -111,14 +111,21 @@ def test_the_replay_command_fails_again_and_leaves_waves(cee, ties, edited_rtl, 
         (("classifier", ".d(dot_valid && dot_last)", ".d(1'b0)"), "the classifier gave 0 of 1"),
         (("classifier", ".d(dot_valid && dot_last)", ".d(dot_valid)"), "stray data"),
         (("admission", "weights_ready  <= 1'b1", "weights_ready  <= 1'b0"), "weights did not finish"),
-        (("stream_fifo", "if (fetch) m_data <=", "m_data <="), "changed during a stall"),
         (("gate", "{|saturated, y}", "{|saturated, y ^ 1'bx}"), "got X"),
     ],
 )
-def test_a_hang_or_a_broken_rule_says_where(cee, deep, edited_rtl, edit, message):
-    done = cee(*deep, "--rtl", edited_rtl(*edit), "--stall", 0.7)
+@pytest.mark.parametrize("top", ["accelerator", "pipeline"])
+def test_a_hang_or_a_broken_rule_says_where(cee, deep, edited_rtl, edit, message, top):
+    done = cee(*deep, "--top", top, "--rtl", edited_rtl(*edit), "--stall", 0.7)
     assert done.status == 1
     assert message in done.out
+
+
+def test_a_result_that_changes_in_a_stall_is_caught(cee, deep, edited_rtl):
+    rtl = edited_rtl("stream_fifo", "if (fetch) m_data <=", "m_data <=")
+    done = cee(*deep, "--top", "pipeline", "--rtl", rtl, "--stall", 0.7)
+    assert done.status == 1
+    assert "changed during a stall" in done.out
 
 
 @pytest.mark.parametrize(

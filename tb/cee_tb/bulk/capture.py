@@ -28,6 +28,8 @@ class Capture:
     def as_read_back(self, host: Results) -> "Capture":
         """With the logits and argmax that the host found in memory, in place of those at the pipeline's port."""
         flags = self.results[:, -1]
+        if UNKNOWN in flags:  # memory cannot show an X, and the port did
+            return self
         if host.outcome.saturated != (flags & SATURATED).any():
             raise DeviceError("the status register's saturation flag disagrees with the pipeline")
         results = np.column_stack([host.logits, host.argmax, flags])

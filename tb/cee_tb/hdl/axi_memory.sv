@@ -100,8 +100,9 @@ module axi_memory #(
       if (m_axi_wvalid && m_axi_wready && writes_stored != writes_in) begin
         word = write_word[writes_stored%QUEUE] + write_beat;
         if (word < writable_from || word >= writable_to) $fatal(1, "a stray write to %h", word * 64);
-        if (^m_axi_wdata === 1'bx) $fatal(1, "an X is written to %h", word * 64);
         for (int i = 0; i < 64; i++) if (m_axi_wstrb[i]) words[word][i*8+:8] = m_axi_wdata[i*8+:8];
+        // An X would be read back as 0. This is plainly wrong, and lets the comparison name the layer.
+        if (^m_axi_wdata === 1'bx) words[word] = {16{32'hDEAD_BEEF}};
         write_beat = (write_beat + 1) % write_beats[writes_stored%QUEUE];
         if (m_axi_wlast != (write_beat == 0)) $fatal(1, "WLAST is wrong at %h", word * 64);
         if (write_beat == 0) begin

@@ -1,5 +1,6 @@
 // What the harness of any engine has: the control port and the memory's knobs for Python, and the
 // memory itself. The engine connects with `ENGINE_TIES and .*.
+// An X in a layer reaches the saturation flag. The driver reads that as 0, and lives to see the layer named.
 `define ENGINE_SYSTEM_PORTS \
     input  logic clk, rst, \
     input  logic [31:0] seed, stall_chance, latency, writable_from, writable_to, host_word, host_words, \
@@ -20,9 +21,12 @@
     logic [7:0] m_axi_awlen, m_axi_arlen; \
     logic [63:0] m_axi_wstrb; \
     logic [511:0] m_axi_wdata, m_axi_rdata; \
-    axi_memory #(.WORDS(words)) u_memory (.*);
+    axi_memory #(.WORDS(words)) u_memory (.*); \
+    logic [31:0] register_word; \
+    always @* for (int i = 0; i < 32; i++) s_axil_rdata[i] = register_word[i] === 1'b1;
 
 `define ENGINE_TIES \
+    .s_axil_rdata(register_word), \
     .m_axi_awid(), .m_axi_awsize(), .m_axi_awburst(), .m_axi_awcache(), .m_axi_awprot(), \
     .m_axi_arid(), .m_axi_arsize(), .m_axi_arburst(), .m_axi_arcache(), .m_axi_arprot(), \
     .m_axi_bid(1'b0), .m_axi_bresp(2'b00), .m_axi_rid(1'b0), .m_axi_rresp(2'b00)
