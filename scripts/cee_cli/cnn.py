@@ -18,12 +18,21 @@ from cee_model.cnn.inputs import IMAGENET_MEAN, IMAGENET_STD, load_inputs
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import quantize
 from cee_tb import design
+from cee_tb.cnn.compare import Run
 from cee_tb.cnn.compiler import check_batch
 from cee_tb.cnn.engine import Engine
 from cee_tb.cnn.job import Job
-from cee_tb.cnn.simulate import Run, simulate
+from cee_tb.cnn.simulate import simulate
 
 _TOP_CLASSES = 5
+_HEADINGS = {
+    "cycles": "cycles",
+    "utilization": "utilization",
+    "read_bytes": "bytes read",
+    "written_bytes": "bytes written",
+    "error": "error vs float",
+    "mismatches": "wrong",
+}
 
 
 def run(args: Namespace) -> bool:
@@ -92,19 +101,8 @@ def _top_classes(scores: Tensor) -> list[list[int]]:
 def _summary(report: dict[str, Any], done: Run) -> str:
     lines = []
     if done.error is None:
-        rows = [
-            [
-                printable(x["name"]),
-                x["cycles"],
-                x["utilization"],
-                x["read_bytes"],
-                x["written_bytes"],
-                x["error"],
-                x["mismatches"],
-            ]
-            for x in report["layers"]
-        ]
-        heads = ["layer", "cycles", "utilization", "bytes read", "bytes written", "error vs float", "wrong"]
+        rows = [[printable(layer["name"]), *(layer[key] for key in _HEADINGS)] for layer in report["layers"]]
+        heads = ["layer", *_HEADINGS.values()]
         lines += [tabulate(rows, heads, floatfmt=".2%", intfmt=",", disable_numparse=[0]), ""]
         for image, (top, exact) in enumerate(zip(report.get("top", []), report.get("float_top", []), strict=True)):
             lines.append(f"Image {image}  top classes {top}; the float network's {exact}")

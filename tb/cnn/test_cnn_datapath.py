@@ -53,7 +53,7 @@ async def run_passes(bench, network, images, stall):
         base = random.randrange(2**26 - len(memory))
         moved = {name: base + start for name, start in f.items() if name.endswith("_start")}
         dut.descriptor.value, dut.loading.value = descriptor.pack(f | moved), 1
-        dut.row_words.value = -(-(f["first_part"] + f["parts"]) // engine.parts) * f["width"]
+        dut.row_words.value = each.conv.row_words
         for beat in beats(data=memory[f["parameters"] :][: each.parameter_words]):
             source.offer(beat)
             await RisingEdge(dut.clk)
@@ -68,8 +68,7 @@ async def run_passes(bench, network, images, stall):
         await bench.finish(patience=5000 if stall else 1500)
         serving.cancel()
         source.rest()
-        taps = f["conv_window"].to_bytes(8)[0] * f["conv_window"].to_bytes(8)[4]
-        assert seen["steps"] == 2 * f["conv_height"] * f["conv_width"] * taps * f["parts"]
+        assert seen["steps"] == 2 * f["conv_height"] * f["conv_width"] * each.conv.window.taps * f["parts"]
         saturated |= seen["saturation"]
     return saturated
 

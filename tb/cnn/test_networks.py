@@ -14,7 +14,6 @@ from cee_model.cnn.quantize import quantize
 from cee_model.errors import InputError
 from cee_tb import design, yosys
 from cee_tb.build import Build, BuildError
-from cee_tb.cnn import cycles
 from cee_tb.cnn.compiler import Program
 from cee_tb.cnn.engine import Engine
 from cee_tb.cnn.job import Job
@@ -36,8 +35,8 @@ def passes(job, simulator, folder):
 
 
 def held_to_the_model(run, tolerance):
-    predicted = cycles.predict(Program(run.job.network, run.job.engine, run.job.batch), run.job.latency)
-    assert sum(layer.cycles for layer in run.layers) == pytest.approx(sum(predicted), rel=tolerance)
+    (batch,) = run.job.batches
+    assert sum(layer.cycles for layer in run.layers) == pytest.approx(batch.cycles, rel=tolerance)
 
 
 @pytest.mark.parametrize(("draw", "simulator"), DRAWS)
@@ -59,7 +58,7 @@ def test_the_cycle_model_and_the_traffic(simulator, seed, tmp_path, latency):
     rng = np.random.default_rng(seed)
     network = every_feature(rng, 6)
     job = Job(network, awkward(rng, (8, *network.shape)).short(), Engine.sized(2, 4), 8, latency=latency)
-    run, program = passes(job, simulator, tmp_path), Program(network, job.engine, 8)
+    run, program = passes(job, simulator, tmp_path), job.batches[0].program
     held_to_the_model(run, 0.02)
     assert [layer.written_bytes for layer in run.layers] == [64 * placed.words for placed in program.tensors[1:]]
     # The last layer has one tile, which reads its descriptor, its parameters and its input once.
@@ -115,9 +114,7 @@ def test_a_bad_parameter_stops_elaboration(simulator, change, message):
 
 
 def test_on_chip_ram_is_under_2_mb():
-    files = design.sources("cnn_engine")
-    script = f"read_verilog -sv {' '.join(path.name for path in files)}; hierarchy -top cnn_engine; stat"
-    log = (yosys.run(script, yosys.snapshot(files)) / yosys.LOG).read_text()
+    log = (yosys.run_on("cnn_engine", {}, "stat") / yosys.LOG).read_text()
     lrn_copies = 31 * LRN_SEGMENTS * 48  # its table has a read port for each lane
     assert 1.5e6 < (float(re.findall(r"(\S+) memory bits", log)[-1]) + lrn_copies) / 8 <= 2e6
 

@@ -36,7 +36,7 @@ def random_shape(kind):
         if kind == "tall":
             window = Window((shape["height"], 1), (random.randint(1, 3), 1))
         row_words = -(-(shape["first_part"] + shape["parts"]) // parts_in_word) * shape["width"]
-        fewest = min(descriptor.span(window), shape["height"])
+        fewest = min(window.span(0), shape["height"])
         steps = shape["images"] * shape["parts"] * math.prod(window.size + window.kernel)
         if fewest * row_words <= depth and row_words < 2**bits and steps < 500:
             rows = random.choice([fewest, min(depth // row_words, 2**bits - 1)])

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d, max_pool2d, pad
+from torch.nn.functional import conv2d, max_pool2d
 
-from cee_model.cnn.integer import padded
+from cee_model.cnn.integer import lrn_energy, padded
 from cee_model.cnn.network import Operand, Pool, Shape, Window
 
 LOWEST = -(2**127)  # pads a maximum
@@ -40,8 +40,7 @@ class FloatLrn:
         return torch.pow(self.bias + self.alpha / self.size * energy, -self.beta)
 
     def __call__(self, x: Tensor) -> Tensor:
-        squares = pad(x * x, (0, 0, 0, 0, self.size // 2, self.size // 2))
-        return x * self.factor(squares.unfold(1, self.size, 1).sum(-1))
+        return x * self.factor(lrn_energy(x, self.size // 2))
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ class FloatLayer:
 
 def _mean(window: Window, channels: int) -> Tensor:
     """A depthwise kernel, since PyTorch's average pooling has no dilation."""
-    return torch.ones(channels, 1, *window.kernel) / (window.kernel[0] * window.kernel[1])
+    return torch.ones(channels, 1, *window.kernel) / window.taps
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from cee_model.cnn.network import Shape
+from cee_model.cnn.network import Shape, image_shape
 from cee_model.errors import InputError
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
@@ -23,12 +23,12 @@ def load_inputs(
     """float32 `[images, *shape]`. Images are normalized by `mean` and `std`; arrays are taken as they are."""
     batches = [
         _array(path, shape) if path.suffix.lower() == ".npy" else _normalized(_image(path, shape), mean, std)
-        for path in input_files(paths)
+        for path in _files(paths)
     ]
     return torch.cat(batches)
 
 
-def input_files(paths: Sequence[Path]) -> list[Path]:
+def _files(paths: Sequence[Path]) -> list[Path]:
     """`paths`, with each folder replaced by its images in order of name."""
     if not paths:
         raise InputError("no input was given")
@@ -55,7 +55,7 @@ def _array(path: Path, shape: Shape) -> Tensor:
         raise _unreadable(path, ".npy file", error) from error
     if array.dtype.kind != "f":
         raise InputError(f"{path}: the values must be floats, not {array.dtype}")
-    if not 2 <= array.ndim <= 4 or (*array.shape[1:], 1, 1)[:3] != shape:
+    if not 2 <= array.ndim <= 4 or image_shape(array.shape) != shape:
         wanted = ", ".join(map(str, shape if shape[2] > 1 else shape[:2]))
         raise InputError(f"{path}: the shape must be [images, {wanted}], not {list(array.shape)}")
     if not len(array):

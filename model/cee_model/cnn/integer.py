@@ -13,10 +13,7 @@ from cee_model.cnn.network import GATE_FRAC, LRN_FRAC, SCALE_FRAC, Conv, Layer, 
 
 def padded(x: Tensor, window: Window, value: int = 0) -> Tensor:
     """`x` grown, or cut, to just what the window passes over."""
-    height, width = (
-        (window.size[axis] - 1) * window.stride[axis] + (window.kernel[axis] - 1) * window.dilation[axis] + 1
-        for axis in (0, 1)
-    )
+    height, width = ((window.size[axis] - 1) * window.stride[axis] + window.span(axis) for axis in (0, 1))
     top, left = window.padding
     bottom, right = max(0, height - top - x.shape[-2]), max(0, width - left - x.shape[-1])
     return pad(x, (left, right, top, bottom), value=value)[..., :height, :width]
@@ -39,6 +36,11 @@ def convolve(x: Tensor, conv: Conv) -> Tensor:
     return conv2d(padded(x, window).double(), weight, bias, window.stride, 0, window.dilation, conv.groups).long()
 
 
+def lrn_energy(x: Tensor, reach: int) -> Tensor:
+    """The sum of squares over each channel and its neighbours."""
+    return pad(x * x, (0, 0, 0, 0, reach, reach)).unfold(1, 2 * reach + 1, 1).sum(-1)
+
+
 def lrn_segment(energy: Tensor) -> tuple[Tensor, Tensor]:
     """The table's index for a sum of squares, eight to an octave, and how far into that segment it is, in 256ths."""
     octave = (torch.frexp(energy.double()).exponent - 4).clamp(min=0)
@@ -46,8 +48,7 @@ def lrn_segment(energy: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def lrn_factor(x: Tensor, lrn: Lrn) -> Tensor:
-    squares = pad(x.long() ** 2, (0, 0, 0, 0, lrn.reach, lrn.reach))
-    segment, fraction = lrn_segment(squares.unfold(1, 2 * lrn.reach + 1, 1).sum(-1))
+    segment, fraction = lrn_segment(lrn_energy(x.long(), lrn.reach))
     return lrn.base[segment] - (lrn.drop[segment] * fraction >> 8)
 
 
@@ -62,7 +63,7 @@ def activate(z: Tensor, gated: Tensor | None, relu: bool) -> Tensor:
 
 
 def reciprocal(pool: Pool) -> int:
-    count = pool.window.kernel[0] * pool.window.kernel[1] if pool.kind == "average" else 1
+    count = pool.window.taps if pool.kind == "average" else 1
     return ((1 << SCALE_FRAC) + count // 2) // count
 
 

@@ -5,10 +5,9 @@ from torch import Tensor
 
 from cee_model.arithmetic import DATA_MIN
 from cee_model.cnn.floating import FloatLrn
-from cee_model.cnn.network import LRN_FRAC, LRN_SEGMENTS, SCALE_FRAC, Lrn
+from cee_model.cnn.network import LRN_FRAC, LRN_SEGMENTS, MAX_SCALE, Lrn
 
 TOLERANCE = 0.004
-MAX_FACTOR = (1 << SCALE_FRAC) - 1
 
 
 def lrn_table(lrn: FloatLrn, source_frac: int, frac: int) -> tuple[Lrn, float]:
@@ -33,7 +32,7 @@ def lrn_table(lrn: FloatLrn, source_frac: int, frac: int) -> tuple[Lrn, float]:
     start, end = exact(edges[:, :1]), exact(edges[:, -1:])
     under, over = error_range(start - (start - end) * steps[:-1] / 256)
     centring = 1 / (1 + (under + over) / 2)
-    base, drop = ((part * centring).nan_to_num().round().clamp(0, MAX_FACTOR).long() for part in (start, start - end))
+    base, drop = ((part * centring).nan_to_num().round().clamp(0, MAX_SCALE).long() for part in (start, start - end))
     under, over = error_range(base - (drop * steps[:-1] >> 8))
     error = torch.maximum(-under, over).nan_to_num(torch.inf).max().item()
     return Lrn(lrn.size // 2, base.flatten().int(), drop.flatten().int()), error

@@ -4,6 +4,7 @@ A 1-D tensor has width 1. A fully connected layer is a convolution whose kernel 
 operator that stands alone follows a depthwise 1x1 convolution that copies its input.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,11 +14,18 @@ Pair = tuple[int, int]  # along the height, along the width
 Shape = tuple[int, int, int]  # channels, height, width
 
 SCALE_FRAC = 24  # of scales and reciprocals
+MAX_SCALE = (1 << SCALE_FRAC) - 1
 MAX_OPERAND_SHIFT = 39
 GATE_FRAC = 8  # of the sigmoid's input
-LRN_FRAC = 20  # of the LRN factor, which like a scale is below 2^24
+LRN_FRAC = 20  # of the LRN factor, which is also at most MAX_SCALE
 LRN_SEGMENTS = 248
 MAX_LRN_REACH = 2
+
+
+def image_shape(dims: Sequence[int]) -> Shape:
+    """Of one image in a batch with two to four axes."""
+    channels, height, width = (*dims[1:], 1, 1)[:3]
+    return channels, height, width
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,14 @@ class Window:
     stride: Pair = (1, 1)
     dilation: Pair = (1, 1)
     padding: Pair = (0, 0)  # before the input
+
+    @property
+    def taps(self) -> int:
+        return self.kernel[0] * self.kernel[1]
+
+    def span(self, axis: int) -> int:
+        """Input positions from the first tap to the last."""
+        return (self.kernel[axis] - 1) * self.dilation[axis] + 1
 
 
 @dataclass(frozen=True)

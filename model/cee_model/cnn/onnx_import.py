@@ -12,7 +12,7 @@ from torch import Tensor
 from cee_model.cnn import onnx_lrn
 from cee_model.cnn.floating import FloatConv, FloatLayer, FloatLrn, FloatNetwork
 from cee_model.cnn.fusion import fuse
-from cee_model.cnn.network import MAX_LRN_REACH, Operand, Pool, Shape, Window
+from cee_model.cnn.network import MAX_LRN_REACH, Operand, Pool, Shape, Window, image_shape
 from cee_model.cnn.onnx_graph import Dims, Graph, Node, Value
 from cee_model.cnn.onnx_lrn import RESHAPES, Divisor, Squares
 from cee_model.cnn.onnx_values import Activation, Opening, Padded, Pending, activation, reshaped, zero_pads
@@ -23,7 +23,7 @@ from cee_model.errors import InputError
 def load_onnx(path: Path) -> FloatNetwork:
     try:
         graph = Graph(path)
-        importer = _Importer(_engine_shape(graph.input_dims))
+        importer = _Importer(image_shape(graph.input_dims))
         output = graph.evaluate(Activation(graph.input_dims, 0), importer.apply)
         if isinstance(output, Pending):
             raise output.origin.refusal(output.rule)
@@ -32,11 +32,6 @@ def load_onnx(path: Path) -> FloatNetwork:
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     return FloatNetwork(importer.shapes[0], fuse(importer.steps), output.dims[1:])
-
-
-def _engine_shape(dims: Dims) -> Shape:
-    channels, height, width = (*dims[1:], 1, 1)[:3]
-    return channels, height, width
 
 
 def _layer_name(node: Node) -> str:
@@ -182,7 +177,7 @@ class _Importer:
         """The shape of `x`, for an operator that tells channels, rows and columns apart."""
         shape = self.shapes[x.tensor]
         node.require(
-            len(x.dims) <= 4 and _engine_shape(x.dims) == shape,
+            len(x.dims) <= 4 and image_shape(x.dims) == shape,
             f"its input must keep the shape {list(shape)} it was computed in, not be reshaped to {list(x.dims[1:])}",
         )
         return shape

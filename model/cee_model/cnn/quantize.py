@@ -8,12 +8,21 @@ from torch import Tensor
 
 from cee_model.arithmetic import DATA_MAX, WEIGHT_MAX
 from cee_model.cnn.floating import FloatConv, FloatLayer, FloatLrn, FloatNetwork
-from cee_model.cnn.lrn_table import MAX_FACTOR, TOLERANCE, lrn_table
-from cee_model.cnn.network import GATE_FRAC, LRN_FRAC, MAX_OPERAND_SHIFT, SCALE_FRAC, Conv, Layer, Lrn, Network
+from cee_model.cnn.lrn_table import TOLERANCE, lrn_table
+from cee_model.cnn.network import (
+    GATE_FRAC,
+    LRN_FRAC,
+    MAX_OPERAND_SHIFT,
+    MAX_SCALE,
+    SCALE_FRAC,
+    Conv,
+    Layer,
+    Lrn,
+    Network,
+)
 from cee_model.errors import InputError
 
 HEADROOM = 2  # other inputs may reach this multiple of the calibration's peak
-MAX_SCALE = (1 << SCALE_FRAC) - 1
 MAX_BIAS = (1 << 31) - 1
 COPY_WEIGHT = 64  # a power of two, which makes a copy exact
 
@@ -79,7 +88,7 @@ def _layer(layer: FloatLayer, fracs: list[int], frac: int) -> Layer:
 def _frac_ceiling(core: FloatConv | FloatLrn, source_frac: int) -> int:
     """The most fraction bits that the core's result can have while its scales fit."""
     if isinstance(core, FloatLrn):
-        return math.floor(math.log2(MAX_FACTOR) + core.beta * math.log2(core.bias)) + source_frac - LRN_FRAC
+        return math.floor(math.log2(MAX_SCALE) + core.beta * math.log2(core.bias)) + source_frac - LRN_FRAC
     return _fitting_shift(_least_scales(core, source_frac).max().item() or 2.0**-SCALE_FRAC, MAX_SCALE)
 
 

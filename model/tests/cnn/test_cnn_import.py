@@ -31,15 +31,10 @@ FUSIONS = {
 
 
 def stages(layer):
-    core = (
-        "lrn"
-        if isinstance(layer.core, FloatLrn)
-        else "conv"
-        if layer.macs
-        else "copy"
-        if layer.core.copies
-        else "scale"
-    )
+    if isinstance(layer.core, FloatLrn):
+        core = "lrn"
+    else:
+        core = "conv" if layer.macs else "copy" if layer.core.copies else "scale"
     later = layer.operand and layer.operand.use, layer.relu and "relu", layer.pool and layer.pool.kind
     return " ".join(filter(None, (core, *later)))
 
@@ -175,12 +170,8 @@ def test_external_data_must_be_whole(write_onnx):
 
 
 def test_a_damaged_file_loads_or_is_refused(write_onnx):
-    path, pick, refused = (
-        write_onnx(LRN_RUN.replace("y =", "z =") + " y = Conv(z, w)", **LRN_CONSTANTS, **W),
-        random.Random(0),
-        0,
-    )
-    whole = path.read_bytes()
+    path = write_onnx(LRN_RUN.replace("y =", "z =") + " y = Conv(z, w)", **LRN_CONSTANTS, **W)
+    whole, pick, refused = path.read_bytes(), random.Random(0), 0
     for _ in range(400):
         place = pick.randrange(len(whole))
         path.write_bytes(whole[:place] + (pick.randbytes(1) + whole[place + 1 :] if pick.random() < 0.9 else b""))

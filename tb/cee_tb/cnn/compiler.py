@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-import torch
 from torch import Tensor
 
 from cee_model.cnn import integer
-from cee_model.cnn.network import LRN_SEGMENTS, Conv, Layer, Lrn, Network, Pool, Window
+from cee_model.cnn.network import Conv, Layer, Lrn, Network, Pool, Window
 from cee_model.errors import InputError
-from cee_tb.cnn import descriptor, packing
+from cee_tb.cnn import descriptor, packing, parameters
 from cee_tb.cnn.engine import Engine
 from cee_tb.cnn.tensors import Placed
-from cee_tb.layout import WORD, whole_words
+from cee_tb.layout import WORD
 
 MAX_ARENA_WORDS = 1 << 26
 MAX_BATCH = 65535
@@ -25,6 +23,34 @@ def check_batch(images: int) -> None:
 
 
 @dataclass(frozen=True)
+class Scan:
+    """A window's run over one of the two line buffers."""
+
+    window: Window
+    height: int  # of its input
+    row_words: int
+    depth: int  # of the buffer, in words
+
+    @property
+    def rows(self) -> int:
+        """That the buffer holds."""
+        return self.depth // self.row_words
+
+    def fields(self, stage: str) -> dict[str, int]:
+        if (needed := min(self.window.span(0), self.height) * self.row_words) > self.depth:
+            what = "convolution" if stage == "conv" else "pooling"
+            raise InputError(
+                f"the rows under its {what} window take {needed:,} words, and the line buffer has {self.depth:,}"
+            )
+        return {
+            f"{stage}_height": self.window.size[0],
+            f"{stage}_width": self.window.size[1],
+            f"{stage}_rows": self.rows,
+            f"{stage}_window": descriptor.pack_window(self.window),
+        }
+
+
+@dataclass(frozen=True)
 class Pass:
     """One tile of a layer's output channels."""
 
@@ -32,6 +58,8 @@ class Pass:
     tile: int
     vectors: range  # of the input's channels, VEC_SIZE at a time
     parameter_words: int
+    conv: Scan
+    pool: Scan
     fields: descriptor.Descriptor
 
 
@@ -45,7 +73,7 @@ class Program:
             for index, layer in enumerate(self.network.layers)
             for tile in range(engine.blocks(layer.shape[0]))
         ]
-        sizes = [self._parameter_words(self.network.layers[index], vectors) for index, _, vectors in tiles]
+        sizes = [parameters.words(self.network.layers[index].core, vectors, engine) for index, _, vectors in tiles]
         self.tensors, free = [], len(tiles) + sum(sizes)
         for shape in self.network.shapes:
             self.tensors.append(Placed(free, shape, images, engine))
@@ -54,21 +82,21 @@ class Program:
         if self.words > MAX_ARENA_WORDS:
             raise InputError(f"the network and {images} images need {self.words * WORD:,} bytes; the limit is 4 GiB")
 
-        self.passes, parameters = [], len(tiles)
+        self.passes, start = [], len(tiles)
         for (index, tile, vectors), size in zip(tiles, sizes, strict=True):
             try:
-                fields = {**self._fields(index, tile, vectors), "parameters": parameters}
-                descriptor.pack(fields)
+                self.passes.append(self._pass(index, tile, vectors, range(start, start + size)))
             except InputError as error:
                 raise InputError(f"layer {self.network.layers[index].name}: {error}") from None
-            self.passes.append(Pass(index, tile, vectors, size, fields))
-            parameters += size
+            start += size
 
     @cached_property
     def image(self) -> bytes:
         """The start of the arena: the descriptors and the parameters."""
         descriptors = [descriptor.pack(each.fields).to_bytes(WORD, "little") for each in self.passes]
-        return b"".join(descriptors + [self._parameters(each) for each in self.passes])
+        cores = [layer.core for layer in self.network.layers]
+        tiles = [parameters.pack(cores[each.layer], each.tile, each.vectors, self.engine) for each in self.passes]
+        return b"".join(descriptors + tiles)
 
     def input_bytes(self, images: Tensor) -> bytes:
         return self.tensors[0].pack(packing.packed_input(images, self._packing))
@@ -83,21 +111,16 @@ class Program:
             first, last = first // outputs * inputs, (last // outputs + 1) * inputs - 1
         return range(first // vec, last // vec + 1)
 
-    def _parameter_words(self, layer: Layer, vectors: range) -> int:
-        if isinstance(layer.core, Lrn):
-            return LRN_SEGMENTS
-        entries = layer.core.weight[0, 0].numel() * len(vectors)
-        return self.engine.cu_num + entries * whole_words(self.engine.multipliers) // WORD
-
-    def _fields(self, index: int, tile: int, vectors: range) -> dict[str, int]:
+    def _pass(self, index: int, tile: int, vectors: range, parameter_words: range) -> Pass:
         engine, layer = self.engine, self.network.layers[index]
         source, target, core = self.tensors[layer.source], self.tensors[index + 1], layer.core
         _, height, width = source.shape
         window = core.window if isinstance(core, Conv) else Window((height, width))
         pool = layer.pool or Pool(Window(window.size), "max")
         block, first_part = divmod(vectors.start, engine.parts)
-        row_words = (vectors[-1] // engine.parts - block + 1) * width
-        if (cycles := window.kernel[0] * window.kernel[1] * len(vectors)) > engine.weight_depth:
+        conv_scan = Scan(window, height, (vectors[-1] // engine.parts - block + 1) * width, engine.input_depth)
+        pool_scan = Scan(pool.window, *window.size, engine.pool_depth)
+        if (cycles := window.taps * len(vectors)) > engine.weight_depth:
             limit = engine.weight_depth * engine.vec_size
             raise InputError(f"one output sums {cycles * engine.vec_size:,} products, and the limit is {limit:,}")
         fields = {
@@ -105,6 +128,7 @@ class Program:
             "relu": layer.relu,
             "average": pool.kind == "average",
             "reciprocal": integer.reciprocal(pool),
+            "parameters": parameter_words.start,
             "input_start": source.block_start(block),
             "input_stride": source.row_words,
             "output_start": target.block_start(tile),
@@ -114,8 +138,8 @@ class Program:
             "parts": len(vectors),
             "height": height,
             "width": width,
-            **_scan("conv", window, height, row_words, engine.input_depth),
-            **_scan("pool", pool.window, window.size[0], window.size[1], engine.pool_depth),
+            **conv_scan.fields("conv"),
+            **pool_scan.fields("pool"),
         }
         if isinstance(core, Lrn):
             fields |= {"lrn": 1, "lrn_reach": core.reach, "lrn_below": block < tile}
@@ -123,37 +147,5 @@ class Program:
             placed = self.tensors[operand.tensor]
             fields |= {operand.use: 1, "operand_shift": operand.shift}
             fields |= {"operand_start": placed.block_start(tile), "operand_stride": placed.row_words}
-        return fields
-
-    def _parameters(self, each: Pass) -> bytes:
-        core = self.network.layers[each.layer].core
-        if isinstance(core, Lrn):
-            return _words((core.base.long() | core.drop.long() << 24).numpy().astype("<i8")[:, None])
-        vec, cu = self.engine.vec_size, self.engine.cu_num
-        inputs, outputs = core.weight.shape[1], len(core.weight) // core.groups
-        channels = torch.zeros(cu, 2, dtype=torch.int32)
-        weights = torch.zeros(cu, len(each.vectors) * vec, *core.window.kernel, dtype=torch.int8)
-        for lane, channel in enumerate(range(len(core.weight))[each.tile * cu :][:cu]):
-            channels[lane, 0], channels[lane, 1] = core.bias[channel], core.scale[channel]
-            first = channel // outputs * inputs - each.vectors.start * vec
-            weights[lane, first : first + inputs] = core.weight[channel]
-        entries = weights.unflatten(1, (-1, vec)).permute(3, 4, 1, 0, 2).reshape(-1, cu * vec)
-        return _words(channels.numpy().astype("<i4")) + _words(entries.numpy())
-
-
-def _scan(stage: str, window: Window, height: int, row_words: int, depth: int) -> dict[str, int]:
-    if (needed := min(descriptor.span(window), height) * row_words) > depth:
-        what = "convolution" if stage == "conv" else "pooling"
-        raise InputError(f"the rows under its {what} window take {needed:,} words, and the line buffer has {depth:,}")
-    return {
-        f"{stage}_height": window.size[0],
-        f"{stage}_width": window.size[1],
-        f"{stage}_rows": depth // row_words,
-        f"{stage}_window": descriptor.pack_window(window),
-    }
-
-
-def _words(rows: np.ndarray) -> bytes:
-    """Each row starts a new word."""
-    data = np.ascontiguousarray(rows).view(np.uint8)
-    return np.pad(data, ((0, 0), (0, -data.shape[1] % WORD))).tobytes()
+        descriptor.pack(fields)  # refuses a field that does not fit
+        return Pass(index, tile, vectors, len(parameter_words), conv_scan, pool_scan, fields)

@@ -54,8 +54,3 @@ def pack_window(window: Window, bits: int = 8) -> int:
                 raise InputError(f"its {name} is {value}, and the limit is {(1 << bits) - 1}")
             word = word << bits | value
     return word
-
-
-def span(window: Window) -> int:
-    """Input rows from a window's first tap to its last."""
-    return (window.kernel[0] - 1) * window.dilation[0] + 1

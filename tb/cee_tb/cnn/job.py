@@ -1,15 +1,30 @@
 """What crosses into the simulator for a CNN run."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from cee_model.cnn.network import Conv, Layer, Lrn, Network, Operand, Pool, Window
+from cee_tb.cnn.compiler import Pass, Program, Scan
+from cee_tb.cnn.cycles import MEMORY_LATENCY, predict
 from cee_tb.cnn.engine import Engine
+from cee_tb.cnn.tensors import Placed
 
 _FILE = "job.pt"
+_NETWORK_TYPES = (Conv, Layer, Lrn, Network, Operand, Pool, Window)
+_PROGRAM_TYPES = (Engine, Pass, Placed, Program, Scan, range)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One start of the engine."""
+
+    images: Tensor
+    program: Program
+    cycles: int  # predicted
 
 
 @dataclass(frozen=True)
@@ -20,18 +35,22 @@ class Job:
     batch: int = 1
     stall: float = 0.0
     seed: int = 1
-    latency: int = 30  # of the memory, in cycles
+    latency: int = MEMORY_LATENCY
 
-    @property
-    def batches(self) -> list[Tensor]:
-        return list(self.images.split(self.batch))
+    @cached_property
+    def batches(self) -> list[Batch]:
+        """Those of one size share a program. They are saved with the job, so the simulator compiles nothing."""
+        groups = self.images.split(self.batch)
+        programs = {size: Program(self.network, self.engine, size) for size in {*map(len, groups)}}
+        cycles = {size: sum(predict(program, self.latency)) for size, program in programs.items()}
+        return [Batch(images, programs[len(images)], cycles[len(images)]) for images in groups]
 
     def save(self, folder: Path) -> None:
         torch.save(self, folder / _FILE)
 
     @classmethod
     def load(cls, folder: Path) -> "Job":
-        with torch.serialization.safe_globals([cls, Conv, Engine, Layer, Lrn, Network, Operand, Pool, Window]):
+        with torch.serialization.safe_globals([cls, Batch, *_NETWORK_TYPES, *_PROGRAM_TYPES]):
             job: Job = torch.load(folder / _FILE, weights_only=True)
         return job
 

@@ -1,19 +1,13 @@
 """Runs a network through the CNN engine's RTL, and holds every layer to the golden model."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import pad
 
-from cee_model.cnn import integer
 from cee_tb import design, runner
 from cee_tb.build import Build
-from cee_tb.cnn import cycles
-from cee_tb.cnn.compiler import Program
-from cee_tb.cnn.job import Job, output_file
+from cee_tb.cnn.compare import LayerReport, Run, compare
+from cee_tb.cnn.job import Job
 from cee_tb.launcher import Simulator
 from cee_tb.layout import WORD
 from cee_tb.progress import Progress
@@ -24,64 +18,14 @@ _LONG_RUN = 100_000  # cycles, beyond which an optimized build repays its compil
 _PATIENCE = {"verilator": 2e-3, "icarus": 0.1}  # seconds for a cycle, far above what a slow machine takes
 
 
-@dataclass
-class LayerReport:
-    name: str
-    macs: int
-    cycles: int = 0
-    read_bytes: int = 0
-    written_bytes: int = 0
-    mismatches: int = 0
-
-
-@dataclass(frozen=True)
-class Mismatch:
-    layer: int
-    name: str
-    image: int
-    channel: int
-    row: int
-    column: int
-    expected: int
-    actual: int
-
-
-@dataclass
-class Run:
-    job: Job
-    folder: Path
-    layers: list[LayerReport]
-    first_mismatch: Mismatch | None = None
-    error: str | None = None  # a hang, an error status or a broken bus rule
-    waves: Path | None = None
-
-    @property
-    def passed(self) -> bool:
-        return self.error is None and self.first_mismatch is None
-
-    def output(self, image: int, layer: int) -> Tensor:
-        """What the RTL wrote, with the channels that fill its last block."""
-        batch, offset = divmod(image, self.job.batch)
-        return torch.tensor(np.load(output_file(self.folder, batch, layer), mmap_mode="r")[offset])
-
-    def failure(self) -> str:
-        if (wrong := self.first_mismatch) is None:
-            return self.error or ""
-        return (
-            f"layer {wrong.layer} ({wrong.name}), image {wrong.image}, channel {wrong.channel}, "
-            f"row {wrong.row}, column {wrong.column}: expected {wrong.expected}, got {wrong.actual}"
-        )
-
-
 def simulate(job: Job, simulator: Simulator, folder: Path, rtl: Path = design.RTL, waves: bool = False) -> Run:
     """`folder` must be empty."""
     check_stall(job.stall)
     design.sources("cnn_engine", rtl)
-    programs = {size: Program(job.network, job.engine, size) for size in {*map(len, job.batches)}}
-    passes = [each for images in job.batches for each in programs[len(images)].passes]
-    expected_cycles = sum(sum(cycles.predict(programs[len(images)], job.latency)) for images in job.batches)
-    # Few sizes of memory, so that networks share builds.
-    words = next(size for size in (1 << 17, 1 << 22, 1 << 24, 1 << 26) if size >= programs[max(programs)].words)
+    passes = [each for batch in job.batches for each in batch.program.passes]
+    expected_cycles = sum(batch.cycles for batch in job.batches)
+    # Few sizes of memory, so that networks share builds. The first batch is the largest.
+    words = next(size for size in (1 << 17, 1 << 22, 1 << 24, 1 << 26) if size >= job.batches[0].program.words)
     fast = simulator == "verilator" and expected_cycles > _LONG_RUN
     build = Build(
         simulator, "cnn_harness", {**job.engine.parameters, "MEMORY_WORDS": words}, rtl.absolute(), waves, fast
@@ -108,22 +52,9 @@ def simulate(job: Job, simulator: Simulator, folder: Path, rtl: Path = design.RT
             report.cycles += spent
             report.read_bytes += reads * WORD
             report.written_bytes += writes * WORD
-        _compare(run)
+        compare(run)
     return run
 
 
 def _lines(path: Path) -> int:
     return path.read_bytes().count(b"\n")
-
-
-def _compare(run: Run) -> None:
-    for index, image in enumerate(run.job.images.split(1)):
-        for layer, values in enumerate(integer.run(run.job.network, image)[1:]):
-            actual = run.output(index, layer)
-            expected = pad(values[0], (0, 0, 0, 0, 0, len(actual) - values.shape[1]))
-            wrong = (expected != actual).nonzero()
-            run.layers[layer].mismatches += len(wrong)
-            if len(wrong) and (run.first_mismatch is None or layer < run.first_mismatch.layer):
-                channel, row, column = at = tuple(wrong[0].tolist())
-                place = (layer, run.layers[layer].name, index, channel, row, column)
-                run.first_mismatch = Mismatch(*place, int(expected[at]), int(actual[at]))
