@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiResp
 
 from cee_tb import clocking
 from cee_tb.bench import Bench
+from cee_tb.host.device import Device, Outcome
 from cee_tb.layout import WORD
 from cee_tb.streams import Port, StreamMonitor, pauses
 from cee_tb.transports import PythonMemoryTransport
@@ -16,7 +17,14 @@ from cee_tb.transports import PythonMemoryTransport
 _BURST = ("id", "addr", "len", "size", "burst", "cache", "prot")
 
 
+def bus_error(channel: str, response: AxiResp) -> str:
+    """The error with which a job ends after this response on "r" or "b"."""
+    return f"{'READ' if channel == 'r' else 'WRITE'}_{response.name}"
+
+
 class AxiSystem(Bench):
+    driver: Device  # the subclass makes it, on `bus`
+
     def __init__(self, dut: Any) -> None:
         super().__init__(dut)
         self.bus = PythonMemoryTransport(dut, dut.clk, dut.rst)
@@ -55,6 +63,13 @@ class AxiSystem(Bench):
         for prefix, monitor in self.monitors.items():
             monitor.add_callback(lambda beat, channel=prefix: self._saw(channel, beat))
 
+    @classmethod
+    async def started(cls, dut: Any, stall: float = 0) -> Self:
+        system = cls(dut)
+        await system.start()
+        system.stall(stall)
+        return system
+
     def stall(self, chance: float) -> None:
         """Let each channel pause at random, about this often or not at all."""
         for channel in self.channels.values():
@@ -63,6 +78,17 @@ class AxiSystem(Bench):
     def pause(self, channel: Any, pattern: Iterator[bool] | None) -> None:
         channel.set_pause_generator(pattern)
         channel.pause = False
+
+    async def end(self, *allowed: str) -> Outcome:
+        """Wait for the job, which must end with one of these errors, or else with none, and leave the bus quiet."""
+        outcome = await self.driver.wait()
+        assert outcome.error in (allowed or ["NONE"]), f"the job ended with {outcome.error}"
+        self.assert_quiet()
+        self.fault = None
+        return outcome
+
+    def assert_control_ready(self) -> None:
+        assert all(self.dut[f"s_axil_{name}ready"].value for name in ("aw", "w", "ar")), "an idle port must be ready"
 
     def assert_quiet(self) -> None:
         assert (self.beats_due, self.responses_due) == (0, 0), "the job ended with bursts under way"

@@ -11,7 +11,7 @@ from cocotbext.axi import AxiResp
 from cee_model.cnn import integer
 from cee_model.errors import InputError
 from cee_tb import clocking
-from cee_tb.axi_system import AxiSystem
+from cee_tb.axi_system import AxiSystem, bus_error
 from cee_tb.bench import scenario
 from cee_tb.cnn import descriptor
 from cee_tb.cnn.compiler import Program
@@ -45,13 +45,6 @@ class System(AxiSystem):
         self.bus.ram.write(self.base + index * WORD, damaged.to_bytes(WORD, "little"))
         await self.driver.begin(self.tensors[0])
 
-    async def end(self, *allowed):
-        outcome = await self.driver.wait()
-        assert outcome.error in allowed
-        self.assert_quiet()
-        self.fault = None
-        return outcome
-
     async def good_job(self, network=None, **options):
         await self.begin(network or self.short, **options)
         return await self.right_end()
@@ -63,16 +56,9 @@ class System(AxiSystem):
         return outcome
 
 
-async def started(dut, stall=0):
-    system = System(dut)
-    await system.start()
-    system.stall(stall)
-    return system
-
-
 @scenario(1_500)
 async def a_late_memory_counts_as_stalls_and_a_reset_leaves_it_idle(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     system.channels["ar"].pause = True
     await system.begin(system.short)
     await clocking.cycles(dut, 300)
@@ -80,14 +66,14 @@ async def a_late_memory_counts_as_stalls_and_a_reset_leaves_it_idle(dut):
     outcome = await system.right_end()
     assert 300 < outcome.read_stalls < outcome.cycles
     await system.reset()
-    assert all(dut[f"s_axil_{channel}ready"].value for channel in ("aw", "w", "ar")), "an idle port must be ready"
+    system.assert_control_ready()
     assert await system.driver.value("pass_index") == 0
 
 
 @scenario(30_000)
 @cocotb.parametrize(stall=[0, 0.5])
 async def one_start_runs_every_layer(dut, stall):
-    system = await started(dut, stall)
+    system = await System.started(dut, stall)
     outcome = await system.good_job(system.whole, images=2)
     assert not outcome.saturated and not outcome.weights_loaded
     assert 0 < outcome.read_stalls < outcome.cycles - 500 and (stall or outcome.write_stalls == 0)
@@ -97,7 +83,7 @@ async def one_start_runs_every_layer(dut, stall):
 
 @scenario(10_000)
 async def the_driver_refuses_and_names_the_layer(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     assert (await system.driver.read("ports"))["address_width"] == settings()["ADDR_WIDTH"]
     with pytest.raises(InputError, match="the program is for"):
         await system.driver.load(Program(system.short, replace(system.engine, pool_depth=64), 1), 0)
@@ -119,7 +105,7 @@ async def the_driver_refuses_and_names_the_layer(dut):
 
 @scenario(30_000)
 async def a_slow_memory_fills_the_output_fifo(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     system.channels["aw"].pause = True
     await system.begin(system.short, images=8)
     await clocking.cycles(dut, 1500)
@@ -129,7 +115,7 @@ async def a_slow_memory_fills_the_output_fifo(dut):
 
 @scenario(150_000)
 async def bad_descriptors_stop_the_job(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     program = Program(system.short, system.engine, 1)
     for error, damage in [
         ("BAD_DESCRIPTOR", {"magic": 0}),
@@ -154,7 +140,7 @@ async def bad_descriptors_stop_the_job(dut):
 
 @scenario(20_000)
 async def high_bits_of_strides_and_sizes_lead_out_of_the_arena(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     gate = Program(system.short, system.engine, 1).passes[2].fields
     for name, bit in itertools.product(("input_stride", "operand_stride", "pool_height"), range(9, 16)):
         await system.begin(system.short, index=0, **gate | {name: gate[name] | 1 << bit})
@@ -163,17 +149,12 @@ async def high_bits_of_strides_and_sizes_lead_out_of_the_arena(dut):
 
 @scenario(150_000)
 async def bus_errors_aborts_and_resets(dut):
-    system = await started(dut, 0.2)
-    for channel, response in [
-        ("r", AxiResp.SLVERR),
-        ("r", AxiResp.DECERR),
-        ("b", AxiResp.SLVERR),
-        ("b", AxiResp.DECERR),
-    ]:
+    system = await System.started(dut, 0.2)
+    for channel, response in itertools.product("rb", (AxiResp.SLVERR, AxiResp.DECERR)):
         for after in (0, 1, *random.sample(range(2, 100 if channel == "r" else 16), 2)):
             system.fault = channel, after, response
             await system.begin(system.short)
-            await system.end(f"{'READ' if channel == 'r' else 'WRITE'}_{response.name}")
+            await system.end(bus_error(channel, response))
         await system.good_job()
     for after in range(1, 330, 11):
         await system.begin(system.short)

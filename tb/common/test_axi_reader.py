@@ -5,6 +5,7 @@ from cocotb.triggers import RisingEdge
 
 from cee_tb import clocking
 from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.movers import halt_again_and_again
 from cee_tb.ranges import bursts, random_ranges
 from cee_tb.settings import settings
 
@@ -80,14 +81,7 @@ async def nothing_passes_after_a_bad_response(dut):
 async def a_halt_lets_open_bursts_finish(dut):
     bench = ReaderBench(dut, 0.5)
     await bench.start()
-    reading = cocotb.start_soon(bench.read(0.3, count=30))
-    while not reading.done():
-        dut.halt.value = 1
-        await bench.until(dut.quiet)
-        await clocking.cycles(dut, 3)
-        dut.halt.value = 0
-        await clocking.cycles(dut, random.randint(1, 9))
-    await bench.finish()
+    await halt_again_and_again(bench, bench.read(0.3, count=30))
 
 
 @scenario(15_000)

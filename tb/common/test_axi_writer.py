@@ -5,6 +5,7 @@ from cocotb.triggers import RisingEdge, gather
 
 from cee_tb import clocking
 from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.movers import halt_again_and_again
 from cee_tb.ranges import bursts, random_ranges
 from cee_tb.settings import settings
 
@@ -87,14 +88,7 @@ async def the_first_bad_response_is_kept(dut):
 async def a_halt_lets_open_bursts_finish(dut):
     bench = WriterBench(dut, 0.5)
     await bench.start()
-    writing = cocotb.start_soon(bench.write(0.3, random_ranges(6, settings()["BURST"], 30)))
-    while not writing.done():
-        dut.halt.value = 1
-        await bench.until(dut.quiet)
-        await clocking.cycles(dut, 3)
-        dut.halt.value = 0
-        await clocking.cycles(dut, random.randint(1, 9))
-    await bench.finish()
+    await halt_again_and_again(bench, bench.write(0.3, random_ranges(6, settings()["BURST"], 30)))
 
 
 @scenario(15_000)

@@ -12,7 +12,7 @@ from cocotbext.axi import AxiResp
 
 from cee_model.errors import InputError
 from cee_tb import clocking, design, layout, runner, stimulus
-from cee_tb.axi_system import AxiSystem
+from cee_tb.axi_system import AxiSystem, bus_error
 from cee_tb.bench import scenario
 from cee_tb.build import Build
 from cee_tb.host import registers
@@ -77,16 +77,13 @@ class System(AxiSystem):
         await self.driver.start("RUN", input=self.readable.start, output=self.writable.start, tokens=count)
 
     async def end(self, *allowed):
-        """Wait for the job, which must end in one of these ways and change nothing but its output."""
-        outcome = await self.driver.wait()
-        assert outcome.error in (allowed or ["NONE"])
-        self.assert_quiet()
+        """The job must also change nothing but its output."""
+        outcome = await super().end(*allowed)
         self.check_memory(whole=outcome.error == "NONE")
         assert outcome.saturated == self.saturates or (outcome.error != "NONE" and not outcome.saturated)
         if self.coming:
             self.model = self.coming if outcome.error == "NONE" else None
         assert outcome.weights_loaded == (self.model is not None)
-        self.fault = None
         return outcome
 
     def check_memory(self, whole):
@@ -121,7 +118,7 @@ class System(AxiSystem):
         await self.begin(kind, count, (channel, after, response))
         await self.bus.wait_for_interrupt()
         struck = self.fault is None
-        await self.end(f"{'READ' if channel == 'r' else 'WRITE'}_{response.name}" if struck else "NONE")
+        await self.end(bus_error(channel, response) if struck else "NONE")
         return struck
 
     async def aborted_job(self, kind, after, count=10):
@@ -157,16 +154,9 @@ class System(AxiSystem):
         yield "OVERLAP", "RUN", run | {"input": 4096 + 40 * result - WORD}
 
 
-async def started(dut, stall=0):
-    system = System(dut)
-    await system.start()
-    system.stall(stall)
-    return system
-
-
 @scenario(10_000)
 async def registers_follow_the_map(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     bus, known = system.bus, {node.absolute_address: node for node in registers.registers(registers.DGCNN).values()}
 
     async def snapshot():
@@ -177,7 +167,7 @@ async def registers_follow_the_map(dut):
 
     state = await snapshot()
     await clocking.cycles(dut, 2)
-    assert all(dut[f"s_axil_{channel}ready"].value for channel in ("aw", "w", "ar")), "an idle port must be ready"
+    system.assert_control_ready()
     for offset, word in state.items():
         assert word & ~mask(offset, lambda field: field.is_sw_readable) == 0, f"{offset:#x} has bits outside the map"
     for offset, node in known.items():
@@ -203,7 +193,7 @@ async def registers_follow_the_map(dut):
 @scenario(15_000)
 @cocotb.parametrize(stall=[0, 0.5])
 async def jobs_of_many_sizes(dut, stall):
-    system = await started(dut, stall)
+    system = await System.started(dut, stall)
     for count in (1, 2, 3, 8, 17, 70):
         await system.good_job(count)
         system.model = random.choice([system.model, None])
@@ -211,7 +201,7 @@ async def jobs_of_many_sizes(dut, stall):
 
 @scenario()
 async def the_driver_runs_and_refuses(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     driver, model = system.driver, system.models[0]
     system.readable = system.writable = range(system.size)
     tokens = stimulus.live_tokens(system.rng, system.config, 7)
@@ -237,7 +227,7 @@ async def the_driver_runs_and_refuses(dut):
 
 @scenario()
 async def bad_jobs_touch_nothing(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     await system.refused_job("NO_WEIGHTS", "RUN", input=0, output=4096, tokens=1)
     await system.good_job()
     for error, command, arguments in system.bad_jobs():
@@ -247,7 +237,7 @@ async def bad_jobs_touch_nothing(dut):
 
 @scenario()
 async def every_high_bit_of_an_argument_is_out_of_range(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     await system.good_job()
     run = {"input": 0, "output": 4096, "tokens": 1}
     for bit in range(settings()["ADDR_WIDTH"], 64):
@@ -259,7 +249,7 @@ async def every_high_bit_of_an_argument_is_out_of_range(dut):
 @scenario()
 @cocotb.parametrize((("kind", "channel"), [("load", "r"), ("run", "r"), ("run", "b")]))
 async def a_bus_error_on_any_beat(dut, kind, channel):
-    system = await started(dut, 0.2)
+    system = await System.started(dut, 0.2)
     for response in ERRORS:
         for after in itertools.count():
             struck = await system.job_with_bus_error(kind, channel, after, response, count=18)
@@ -274,7 +264,7 @@ async def a_bus_error_on_any_beat(dut, kind, channel):
 @scenario(300_000)
 @cocotb.parametrize(kind=["load", "run"])
 async def an_abort_at_any_cycle(dut, kind):
-    system = await started(dut)
+    system = await System.started(dut)
     for after in itertools.count(1):
         aborted = await system.aborted_job(kind, after, count=6)
         if kind == "run":
@@ -288,7 +278,7 @@ async def an_abort_at_any_cycle(dut, kind):
 
 @scenario()
 async def a_start_or_a_change_while_busy_is_refused(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     arguments = [name for name, node in system.driver.registers.items() if node.type_name.startswith("argument")]
     for name, value in [("command", 1), ("command", 2), *((name, 4096 + WORD) for name in arguments)]:
         await system.begin("run", 30)
@@ -301,7 +291,7 @@ async def a_start_or_a_change_while_busy_is_refused(dut):
 
 @scenario()
 async def any_channel_may_stall_for_long(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     free = await system.good_job(70)
     for name, channel in system.channels.items():
         system.pause(channel, itertools.chain([True] * 600, itertools.repeat(False)))
@@ -314,7 +304,7 @@ async def any_channel_may_stall_for_long(dut):
 
 @scenario()
 async def memory_may_want_data_or_address_first(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     await system.good_job()
     for waits in ("aw", "w"):
         seen = system.monitors["m_axi_w" if waits == "aw" else "m_axi_aw"].stats
@@ -329,7 +319,7 @@ async def memory_may_want_data_or_address_first(dut):
 
 @scenario()
 async def the_cycle_counter_and_the_interrupt(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     await system.good_job()
     await system.begin_run(20)
     cycles = 0
@@ -342,7 +332,7 @@ async def the_cycle_counter_and_the_interrupt(dut):
 
 @scenario(3_000_000)
 async def soak(dut):
-    system = await started(dut)
+    system = await System.started(dut)
     for _ in range(settings().get("JOBS", 40)):
         system.stall(random.choice([0, 0, 0.2, 0.7]))
         kind, count = random.choice(["load", "run", "run"]), random.choice([1, 2, random.randint(3, 50)])
@@ -372,6 +362,5 @@ def test_accelerator(run_bench):
 def test_a_soak_of_1000_jobs(simulator, request, seed, tmp_path):
     given = PARAMETERS["ragged"]
     build = Build(simulator, "accelerator", given)
-    assert runner.run(build, request.path, tmp_path, seed=seed, settings=given | {"JOBS": 1000}, only="soak") == [
-        "soak"
-    ]
+    ran = runner.run(build, request.path, tmp_path, seed=seed, settings=given | {"JOBS": 1000}, only="soak")
+    assert ran == ["soak"]

@@ -9,7 +9,7 @@ from cee_tb.cover.points import point
 from cee_tb.host import registers
 
 _STATUS = registers.registers(registers.CNN)["status"]
-_ERRORS = {code: name for name, code in registers.codes(_STATUS).items()}
+_ERRORS = registers.names(_STATUS)
 _SHAPES = ("one tap", "dilated", "stride past the kernel", "padded before", "padded after", "leaves input unread")
 _MODES = ("lrn", "add", "gate", "relu", "average")
 

@@ -8,8 +8,8 @@ from cee_tb.cover.streams import STALLS, stall
 from cee_tb.host import registers
 
 _MAP = registers.registers(registers.DGCNN)
-_COMMANDS = {code: name for name, code in registers.codes(_MAP["command"]).items()}
-_ERRORS = {code: name for name, code in registers.codes(_MAP["status"]).items()}
+_COMMANDS = registers.names(_MAP["command"])
+_ERRORS = registers.names(_MAP["status"])
 _UPSETS = ("reset", "abort", "objection", "read SLVERR", "read DECERR", "write SLVERR", "write DECERR")
 _ONLY_IN_A_RUN = ("WRITE_SLVERR", "WRITE_DECERR", "EMPTY", "OVERLAP", "NO_WEIGHTS")
 _CHANNELS = ("m_axi_ar", "m_axi_aw", "m_axi_w", "s_axil_b", "s_axil_r")

@@ -85,9 +85,8 @@ class Device:
         while (status := await self.read("status"))["busy"]:
             await self.transport.wait_for_interrupt()
         await self.write("irq_pending", 1)
-        names = {code: name for name, code in registers.codes(self.registers["status"]).items()}
         return Outcome(
-            error=names[status["error"]],
+            error=registers.names(self.registers["status"])[status["error"]],
             weights_loaded=bool(status["weights_loaded"]),
             saturated=bool(status["saturated"]),
             refused=bool(status["refused"]),

@@ -32,3 +32,7 @@ def codes(register: RegNode) -> dict[str, int]:
     """The names and values of the register's one enumerated field."""
     (enum,) = (kind for field in register.fields() if (kind := field.get_property("encode")))
     return {member.name: member.value for member in enum}
+
+
+def names(register: RegNode) -> dict[int, str]:
+    return {code: name for name, code in codes(register).items()}
