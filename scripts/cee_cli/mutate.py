@@ -11,7 +11,6 @@ from cee_tb.report.summary import MUTATION_SCORE
 
 def run(args: Namespace) -> bool:
     folder = SIGNOFF / "some-blocks" if args.blocks else SIGNOFF
-    folder.mkdir(parents=True, exist_ok=True)
     report = run_all(Path("tb").absolute(), folder, os.cpu_count() or 1, args.blocks or None)
     if args.json:
         print(report.model_dump_json())

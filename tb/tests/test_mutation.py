@@ -125,6 +125,21 @@ def test_rules_excuse_only_what_they_name(netlist, tmp_path, monkeypatch):
     assert VALID_LINE in {mutant.line for mutant in excused("wire legal = !s_valid;")}
 
 
+def test_a_match_takes_the_same_outputs_and_the_same_next_state(netlist, tmp_path, monkeypatch):
+    def matched(rules):
+        (tmp_path / "stage.svh").write_text(rules)
+        built = netlist()
+        solver = Solver(built)
+        found = [mutant for mutant in built.mutants if solver.matches(mutant.number)]
+        assert all(solver.prove(mutant.number) == Proof.EQUIVALENT for mutant in found)
+        return {mutant.line for mutant in found}
+
+    monkeypatch.setattr(observer, "RULES", tmp_path)
+    # The parity is only an output, and the other two lines only make the next state.
+    assert not matched("")
+    assert matched("wire matters_parity = 0;") == {PARITY_LINE}
+
+
 def test_the_sample_is_repeatable_and_of_the_blocks_own_logic(netlist):
     first, second = netlist(), netlist()
     assert first.mutants == second.mutants and first.inputs["s_data"] == 2

@@ -1,6 +1,5 @@
 """Verdicts on disk, filed under a hash of everything that they depend on."""
 
-import ast
 import hashlib
 import json
 import os
@@ -11,6 +10,7 @@ from pathlib import Path
 import cee_model
 from cee_tb import tools
 from cee_tb.mutation import observer
+from cee_tb.mutation.imports import imported
 from cee_tb.mutation.mutants import Netlist
 
 _HERE = Path(__file__).parent
@@ -45,29 +45,3 @@ def trials(netlist: Netlist) -> Verdicts:
 
 def proofs(netlist: Netlist) -> Verdicts:
     return Verdicts(netlist, [_HERE / "equivalence.py"], observer.verilog(netlist), tools.require("yosys"))
-
-
-def matches(netlist: Netlist) -> Verdicts:
-    code = [_HERE / "equivalence.py", _HERE / "matching.py"]
-    return Verdicts(netlist, code, observer.verilog(netlist), tools.require("yosys"))
-
-
-def imported(files: Iterable[Path], roots: list[Path]) -> list[Path]:
-    """These Python files, and all below `roots` that they import, however indirectly."""
-    found = list(files)
-    for file in found:
-        for name in _imports(file):
-            stems = [root.joinpath(*name.split(".")) for root in roots]
-            paths = [path for stem in stems for path in (stem.with_suffix(".py"), stem / "__init__.py")]
-            found += [path for path in dict.fromkeys(paths) if path.exists() and path not in found]
-    return found
-
-
-def _imports(file: Path) -> list[str]:
-    names = []
-    for node in ast.walk(ast.parse(file.read_bytes())):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return names

@@ -5,9 +5,9 @@ import signal
 from enum import StrEnum
 
 from cee_model.errors import InputError
-from cee_tb import process, tools
-from cee_tb.mutation import observer, yosys
-from cee_tb.mutation.mutants import SELECT, SELECT_WIDTH, Netlist
+from cee_tb import process, tools, yosys
+from cee_tb.mutation import observer
+from cee_tb.mutation.mutants import SELECT, SELECT_WIDTH, YOSYS_TIMEOUT, Netlist
 
 _CPU_SECONDS = 20
 
@@ -32,8 +32,16 @@ class Solver:
             # -zinit makes each register's first value an input, so design and mutant start from the same noise.
             "write_aiger -zinit -symbols observer.aig",
         ]
-        yosys.run("observer", script, self._folder)
+        yosys.run_in(self._folder, "observer", "\n".join(script), YOSYS_TIMEOUT)
         self._abc("design", [*_selecting(0), "write_aiger design.aig"], cpu_seconds=1200)
+
+    def matches(self, number: int) -> bool:
+        """From every state, design and mutant show the same outputs and go to the same state. So they always do.
+
+        This is quick on a block with large memories, in which `prove` runs out of time even on a dead wire.
+        """
+        said = self._abc(f"{number}-match", [*_selecting(number), "&get", "&cec design.aig"], _CPU_SECONDS)
+        return bool(re.search(r"^Networks are equivalent", said, re.MULTILINE))
 
     def prove(self, number: int) -> Proof:
         steps = [*_selecting(number), "miter -n design.aig", "scleanup", "dprove"]

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cee_tb import design
-from cee_tb.mutation import yosys
+from cee_tb import design, yosys
 from cee_tb.mutation.blocks import Block
 
 SELECT, SELECT_WIDTH = "mutant", 12  # the netlist's extra input: 0 is the design itself, n its nth mutant
+YOSYS_TIMEOUT = 1200
 
 _SEED = 1
 _FLOOR = 30
@@ -59,7 +59,7 @@ def build(block: Block, folder: Path) -> Netlist:
         "write_rtlil mutants.il",
         f"write_verilog -noattr netlist/{block.name}.v",
     ]
-    yosys.run("mutate", script, folder)
+    yosys.run_in(folder, "mutate", "\n".join(script), YOSYS_TIMEOUT)
     inputs, outputs = (
         {name: len(port["bits"]) for name, port in module["ports"].items() if port["direction"] == direction}
         for direction in ("input", "output")
@@ -84,7 +84,7 @@ def _elaborate(block: Block, folder: Path) -> Any:
         "write_rtlil design.il",
         "write_json design.json",
     ]
-    yosys.run("elaborate", script, folder)
+    yosys.run_in(folder, "elaborate", "\n".join(script), YOSYS_TIMEOUT)
     return json.loads((folder / "design.json").read_text())["modules"][block.name]
 
 
@@ -93,7 +93,7 @@ def _sample(block: Block, module: Any, folder: Path) -> list[Mutant]:
     pins = sum(min(len(bits), 32) for cell in module["cells"].values() for bits in cell["connections"].values())
     count = max(_FLOOR, round(1.6 * math.sqrt(pins)))
     listing = f"mutate -list {2 * count} -seed {_SEED} -o candidates.ys {block.name}"
-    yosys.run("sample", ["read_rtlil design.il", listing], folder)
+    yosys.run_in(folder, "sample", f"read_rtlil design.il\n{listing}", YOSYS_TIMEOUT)
     lines = (folder / "candidates.ys").read_text().splitlines()
     commands = sorted({line.partition(" -src ")[0] for line in lines if _is_fault(_options(line), module)})
     chosen = random.Random(_SEED).sample(commands, min(count, len(commands)))

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from cee_tb.mutation import cache, mutants, trial
 from cee_tb.mutation.blocks import Block, discover
-from cee_tb.mutation.equivalence import Proof
-from cee_tb.mutation.matching import MatchingSolver
+from cee_tb.mutation.equivalence import Proof, Solver
 from cee_tb.mutation.mutants import Netlist
 from cee_tb.mutation.report import BlockReport, Report, Survivor
 from cee_tb.mutation.trial import Trial
@@ -66,12 +65,9 @@ def _trials(netlist: Netlist) -> dict[int, str]:
 
 
 def _proofs(netlist: Netlist, numbers: list[int]) -> dict[int, str]:
-    matches, proofs = cache.matches(netlist), cache.proofs(netlist)
-    if due := [number for number in numbers if number not in proofs.known | matches.known]:
-        solver = MatchingSolver(netlist)
+    verdicts = cache.proofs(netlist)
+    if due := [number for number in numbers if number not in verdicts.known]:
+        solver = Solver(netlist)
         for number in due:
-            if solver.matches(number):
-                matches.add({number: Proof.EQUIVALENT})
-            else:
-                proofs.add({number: solver.prove(number)})
-    return proofs.known | matches.known
+            verdicts.add({number: Proof.EQUIVALENT if solver.matches(number) else solver.prove(number)})
+    return verdicts.known
