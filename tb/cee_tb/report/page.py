@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cee_tb.report import code
+from cee_tb.report import code, lcov
 from cee_tb.report.summary import THRESHOLDS, Evidence
 
 
@@ -33,6 +33,6 @@ def write(evidence: Evidence, folder: Path) -> None:
     page = pages.get_template("page.html").render(e=evidence, notes=dict(notes), kinds=code.KINDS, goals=THRESHOLDS)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "index.html").write_text(page, "utf-8")
-    (folder / "lcov.info").write_text(code.lcov(evidence.hits))
+    (folder / "lcov.info").write_text(lcov.tracefile(evidence.hits))
     (folder / "summary.json").write_text(json.dumps(evidence.summary(), indent=2) + "\n")
     ElementTree.ElementTree(evidence.junit).write(folder / "junit.xml", "utf-8", xml_declaration=True)

@@ -1,6 +1,7 @@
 """The test plan: each feature, the tests that check it and the points that show it was exercised."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -15,7 +16,7 @@ class Feature(BaseModel, frozen=True, extra="forbid"):
     points: tuple[str, ...] = ()
     signoff: bool = False  # its tests run only in `make signoff`
 
-    def problems(self, results: list[Result], bins: dict[str, dict[str, int]], signoff: bool) -> list[str]:
+    def problems(self, results: list[Result], bins: Mapping[str, Mapping[str, int]], signoff: bool) -> list[str]:
         found = []
         for test in self.tests:
             states = {result.status for result in results if result.answers_to(test)}

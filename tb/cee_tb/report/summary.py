@@ -73,7 +73,7 @@ class Evidence:
         }
 
     def feature_problems(self, feature: plan.Feature) -> list[str]:
-        return feature.problems(self.results, {name: dict(bins) for name, bins in self.bins.items()}, self.signoff)
+        return feature.problems(self.results, self.bins, self.signoff)
 
     @cached_property
     def problems(self) -> list[str]:

@@ -4,16 +4,15 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from cee_tb.report.code import Point
+from cee_tb.report.code import Kind, Point
 
 
 class Waiver(BaseModel, frozen=True, extra="forbid"):
     file: str  # below rtl/
-    kind: Literal["line", "branch", "expression", "toggle"]
+    kind: Kind
     source: str = ""  # text on the point's line, which outlives a line number
     point: str = ""  # a regular expression for the point's description
     reason: str = Field(min_length=10)
