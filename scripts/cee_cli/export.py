@@ -46,9 +46,10 @@ def run(args: Namespace) -> bool:
 
 def _write_rtl(folder: Path, parameters: design.Parameters) -> None:
     (folder / "rtl").mkdir(parents=True)
-    sources = [f"rtl/{path.name}" for path in design.sources("accelerator")]
-    for path in design.sources("accelerator"):
-        shutil.copyfile(path, folder / "rtl" / path.name)
+    paths = design.sources("accelerator")
+    sources = [f"rtl/{path.name}" for path in paths]
+    for path, source in zip(paths, sources, strict=True):
+        shutil.copyfile(path, folder / source)
     top = f"rtl/{TOP}.v"
     (folder / top).write_text(_verilog_2001_top(parameters))
     (folder / "files.f").write_text("\n".join([*sources, top, ""]))
