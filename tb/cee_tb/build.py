@@ -1,18 +1,15 @@
 """Compiles RTL for a simulator. Builds are cached by content, parameters and tool version."""
 
-import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock
-
 from cee_model.errors import InputError
 from cee_tb import design, launcher, process, tools
+from cee_tb.cache import cached
 from cee_tb.launcher import Simulator
 
 _TIMEOUT = 3600
@@ -44,14 +41,7 @@ class Build:
         # This file holds the compiler's flags.
         setting = (tool, tools.prefix(), version("cocotb"), Path(__file__).read_bytes())
         shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.fast, self.coverage)
-        key = hashlib.sha256(repr((setting, shape, files)).encode()).hexdigest()[:20]
-        product = tools.cache_dir() / "builds" / f"{self.top}-{key}"
-        product.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(product.with_suffix(".lock")):
-            if not product.exists():
-                with tempfile.TemporaryDirectory(dir=product.parent) as scratch:
-                    self._compile(files, Path(scratch), tick).replace(product)
-        return product
+        return cached("builds", (setting, shape), files, lambda scratch: self._compile(list(files), scratch, tick))
 
     def _snapshot(self) -> dict[str, bytes]:
         """What is hashed is what is compiled, even if someone saves a file meanwhile."""
@@ -62,10 +52,7 @@ class Build:
             return f"rtl/{path.relative_to(self.rtl)}"
         return f"hdl/{path.name}"
 
-    def _compile(self, files: dict[str, bytes], scratch: Path, tick: Callable[[], object]) -> Path:
-        for name, content in files.items():
-            (scratch / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).write_bytes(content)
+    def _compile(self, files: list[str], scratch: Path, tick: Callable[[], object]) -> Path:
         steps, _ = launcher.commands(
             self.simulator,
             scratch,

@@ -1,16 +1,14 @@
-"""Runs a Yosys script on a set of files. Answers are cached by content and tool version."""
+"""Runs Yosys scripts."""
 
-import hashlib
-import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from filelock import FileLock
-
 from cee_model.errors import InputError
-from cee_tb import process, tools
+from cee_tb import design, process, tools
+from cee_tb.cache import cached
 
 LOG = "yosys.log"
+_SYNTHESIS_TIMEOUT = 7200
 
 
 class YosysError(InputError):
@@ -21,21 +19,32 @@ def snapshot(paths: Iterable[Path]) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in paths}
 
 
+def run_in(folder: Path, name: str, script: str, timeout: float) -> None:
+    """Leaves `name`.ys and `name`.log in `folder`."""
+    tools.require("yosys")
+    log = folder / f"{name}.log"
+    log.unlink(missing_ok=True)
+    (folder / f"{name}.ys").write_text(script)
+    if problem := process.run(["yosys", f"{name}.ys"], folder, tools.environment(), log, timeout):
+        raise YosysError(process.explain(problem, log))
+
+
 def run(script: str, files: Mapping[str, bytes], timeout: float = 300) -> Path:
-    """The folder in which `script` ran: it holds the files, the log, and whatever the script wrote."""
-    key = hashlib.sha256(repr((tools.require("yosys"), script, sorted(files.items()))).encode()).hexdigest()[:20]
-    done = tools.cache_dir() / "yosys" / key
-    done.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(done.with_suffix(".lock")):
-        if not done.exists():
-            with tempfile.TemporaryDirectory(dir=done.parent) as scratch:
-                folder = Path(scratch) / key
-                folder.mkdir()
-                for name, content in {**files, "script.ys": script.encode()}.items():
-                    (folder / name).write_bytes(content)
-                if problem := process.run(["yosys", "script.ys"], folder, tools.environment(), folder / LOG, timeout):
-                    lines = (folder / LOG).read_text(errors="replace").splitlines()
-                    said = [line for line in lines if "error" in line.lower()]
-                    raise YosysError("\n".join([problem, *(said[:10] or lines[-5:])]))
-                folder.replace(done)
-    return done
+    """The cached folder in which `script` ran: it holds the files, the log, and whatever the script wrote."""
+
+    def make(folder: Path) -> Path:
+        run_in(folder, Path(LOG).stem, script, timeout)
+        return folder
+
+    return cached("yosys", (tools.require("yosys"), script), files, make)
+
+
+def run_on(top: str, parameters: design.Parameters, script: str, rtl: Path = design.RTL) -> Path:
+    """`run`, after `top` has been read and elaborated."""
+    paths = design.sources(top, rtl)
+    elaborate = f"""
+        read_verilog -sv -defer {" ".join(path.name for path in paths if not design.is_header(path))}
+        hierarchy -top {top} {" ".join(f"-chparam {name} {value}" for name, value in parameters.items())}
+        rename -top {top}
+    """
+    return run(elaborate + script, snapshot(paths), _SYNTHESIS_TIMEOUT)

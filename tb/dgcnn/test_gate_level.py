@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cee_tb import netlist, runner
+from cee_tb import runner
 from cee_tb.build import Build
+from cee_tb.synth import netlist
 
 # Icarus has X, so it also shows a netlist that relies on a register's power-up value.
 pytestmark = [pytest.mark.signoff, pytest.mark.only("icarus")]

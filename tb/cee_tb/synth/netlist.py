@@ -7,12 +7,8 @@ from cee_tb import design, yosys
 
 def synthesize(top: str, parameters: design.Parameters, rtl: Path = design.RTL) -> tuple[str, str]:
     """The block's netlist, with its parameters built in, and Yosys's simulation models of the cells."""
-    paths = design.sources(top, rtl)
-    script = f"""
-        read_verilog -sv -defer {" ".join(path.name for path in paths if not design.is_header(path))}
-        hierarchy -top {top} {" ".join(f"-chparam {name} {value}" for name, value in parameters.items())}
+    script = """
         synth_xilinx -family xc7 -flatten -noiopad -noclkbuf
-        rename -top {top}
         check -assert
         # Single-bit nets simulate faster: a change to one bit wakes only its readers.
         splitnets
@@ -20,5 +16,5 @@ def synthesize(top: str, parameters: design.Parameters, rtl: Path = design.RTL) 
         write_verilog -noattr netlist.v
         write_file cells.v +/xilinx/cells_sim.v
     """
-    folder = yosys.run(script, yosys.snapshot(paths))
+    folder = yosys.run_on(top, parameters, script, rtl)
     return (folder / "netlist.v").read_text(), (folder / "cells.v").read_text()
