@@ -35,7 +35,9 @@ module rescale #(
     if (valid_q[1]) {m_saturated, m_values} <= {|saturated, values};
   end
 
-  round_saturate #(.COUNT(LANES), .WIDTH(WIDTH), .SHIFT(24)) u_round (.sums(totals_q), .values, .saturated);
+  round_saturate #(.COUNT(LANES), .WIDTH(WIDTH), .SHIFT(24)) u_round (
+      .sums(totals_q), .biases('0), .values, .saturated
+  );
 
   assign m_valid = valid_q[2];
 endmodule

@@ -1,15 +1,15 @@
-// value = sat(round(sum, SHIFT)) for COUNT sums side by side: ties go up, and the result is int16.
-// Combinational. One incrementer for each sum.
+// value = sat(round(sum, SHIFT) + bias) for COUNT sums side by side: ties go up, and the result is int16.
+// Combinational. One adder for each sum, since the half that rounds fits below the bias.
 module round_saturate #(
     parameter int COUNT = 1,   // sums
     parameter int WIDTH = 26,  // bits of a signed sum, at least SHIFT + 16
     parameter int SHIFT = 6    // fraction bits to drop
 ) (
     input  logic [COUNT*WIDTH-1:0] sums,
+    input  logic [   COUNT*16-1:0] biases,    // int16
     output logic [   COUNT*16-1:0] values,
     output logic [      COUNT-1:0] saturated  // the value was clamped
 );
-  localparam logic [WIDTH:0] HALF = ((WIDTH + 1)'(1) << SHIFT) >> 1;
   localparam int HIGH = WIDTH - SHIFT - 14;  // bits from the int16's sign upward
 
   if (WIDTH < SHIFT + 16) begin : g_bad_width
@@ -17,14 +17,17 @@ module round_saturate #(
   end
 
   // {saturated, value}
-  function automatic logic [16:0] narrow(input logic signed [WIDTH-1:0] sum);
+  function automatic logic [16:0] narrow(input logic signed [WIDTH-1:0] sum, input logic [15:0] bias);
+    logic signed [WIDTH:0] offset;
     logic [HIGH-1:0] high;
     logic [14:0] low;
-    {high, low} = (HIGH + 15)'(((WIDTH + 1)'(sum) + HALF) >> SHIFT);
+    offset = (WIDTH + 1)'($signed({bias, 1'b1})) <<< SHIFT >>> 1;
+    {high, low} = (HIGH + 15)'(((WIDTH + 1)'(sum) + offset) >> SHIFT);
     if (high == '0 || high == '1) narrow = {1'b0, high[0], low};
     else narrow = {1'b1, high[HIGH-1], {15{!high[HIGH-1]}}};
   endfunction
 
   always_comb
-    for (int i = 0; i < COUNT; i++) {saturated[i], values[i*16+:16]} = narrow(sums[i*WIDTH+:WIDTH]);
+    for (int i = 0; i < COUNT; i++)
+      {saturated[i], values[i*16+:16]} = narrow(sums[i*WIDTH+:WIDTH], biases[i*16+:16]);
 endmodule

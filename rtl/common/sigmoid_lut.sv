@@ -47,19 +47,20 @@ module sigmoid_lut #(
     8'd250, 8'd250, 8'd250, 8'd250, 8'd251, 8'd251, 8'd251, 8'd251,
     8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251
   };
+  // 256 - T(k) in every byte. Folding at elaboration keeps a subtraction off the path.
+  localparam logic [256*8-1:0] MIRROR = ~TABLE + {256{8'd1}};
 
   if (DATA_FRAC < 6 || DATA_FRAC > 12) begin : g_bad_data_frac
     $error("sigmoid_lut: DATA_FRAC must be 6 to 12");
   end
 
   function automatic logic [8:0] sigmoid(input logic [15:0] value);
-    logic [15:0] folded;
-    logic [ 8:0] upper;
-    folded = value[15] ? ~value : value;
-    if (folded < FOUR) upper = {1'b0, TABLE[{~folded[DATA_FRAC-6+:8], 3'd0}+:8]};
-    else if (value == FOUR) upper = {1'b0, TABLE[7:0]};
-    else upper = 9'd256;
-    sigmoid = value[15] ? 9'd256 - upper : upper;
+    logic [10:0] place;
+    place = {value[DATA_FRAC-6+:8] ^ {8{!value[15]}}, 3'd0};
+    if (value[15:DATA_FRAC+2] == '0) sigmoid = {1'b0, TABLE[place+:8]};
+    else if (value[15:DATA_FRAC+2] == '1) sigmoid = {1'b0, MIRROR[place+:8]};
+    else if (value == FOUR) sigmoid = {1'b0, TABLE[7:0]};
+    else sigmoid = {!value[15], 8'd0};
   endfunction
 
   logic [LANES*9-1:0] sigmoids_d;

@@ -1,6 +1,6 @@
 // logit[k] = sat(round(sum_i W[k][i] * y[i], FC_FRAC) + bias[k]), and the index of the largest.
 // It accumulates beats as they come and stores no token. W stays in a RAM for each class.
-// Latency from the last beat: 1 + log2(LANES) + LOGIT_STAGES + ceil(log2(CLASSES) / 2).
+// Latency from the last beat: 2 + log2(LANES) + LOGIT_STAGES + ceil(log2(CLASSES) / 2).
 // One multiplier for each class and lane.
 module classifier #(
     parameter  int LANES     = 4,   // values in a beat
@@ -26,9 +26,8 @@ module classifier #(
     output logic [          15:0] m_argmax
 );
   localparam int DOT = 24 + $clog2(LANES);
-  // The products add up to at most LANES * BEATS * 2^22; the scaled bias is as large as 2^(15 + FC_FRAC).
-  localparam int PRODUCTS = DOT + $clog2(BEATS);
-  localparam int TOTAL = PRODUCTS > FC_FRAC + 17 ? PRODUCTS : FC_FRAC + 17;
+  localparam int PRODUCTS = DOT + $clog2(BEATS);  // they add up to at most LANES * BEATS * 2^22
+  localparam int TOTAL = PRODUCTS > FC_FRAC + 16 ? PRODUCTS : FC_FRAC + 16;
 
   if (FC_FRAC < 0 || FC_FRAC > 15) begin : g_bad_fc_frac
     $error("classifier: FC_FRAC must be 0 to 15");
@@ -52,30 +51,38 @@ module classifier #(
     end
   end
 
+  // A register between each RAM and its multipliers, and one before the beat fans out to every class.
+  logic beat_valid;
+  logic [2+FLAGS-1:0] beat_tag;
+  logic [LANES*16-1:0] beat;
+  logic [CLASSES*LANES*8-1:0] weights;
+  delay_line #(.WIDTH(1), .DEPTH(1)) u_beat_valid (.clk, .rst, .d(s_valid), .q(beat_valid));
+  delay_line #(.WIDTH(2 + FLAGS + LANES * (16 + CLASSES * 8)), .DEPTH(1)) u_operands (
+      .clk, .rst(1'b0), .d({row_q == '0, s_last, s_flags, s_data, weights_q}), .q({beat_tag, beat, weights})
+  );
+
   logic dot_valid, dot_first, dot_last;
   logic [FLAGS-1:0] dot_flags;
   logic [CLASSES*DOT-1:0] dots;
   dot_products #(.TERMS(LANES), .COUNT(CLASSES), .TAG_WIDTH(2 + FLAGS)) u_dot_products (
       .clk, .rst,
-      .s_valid, .s_tag({row_q == '0, s_last, s_flags}), .s_values(s_data), .s_weights(weights_q),
+      .s_valid(beat_valid), .s_tag(beat_tag), .s_values(beat), .s_weights(weights),
       .m_valid(dot_valid), .m_tag({dot_first, dot_last, dot_flags}), .m_sums(dots)
   );
 
-  // Each total starts from its bias, scaled up so that one rounding serves both.
   logic [CLASSES*TOTAL-1:0] totals_q;
   logic [FLAGS-1:0] flags_q;
   always_ff @(posedge clk)
     if (dot_valid) begin
       flags_q <= dot_flags | (dot_first ? '0 : flags_q);
       for (int k = 0; k < CLASSES; k++)
-        totals_q[k*TOTAL+:TOTAL] <= TOTAL'($signed(dots[k*DOT+:DOT]))
-            + (dot_first ? TOTAL'($signed(biases[k*16+:16])) << FC_FRAC : totals_q[k*TOTAL+:TOTAL]);
+        totals_q[k*TOTAL+:TOTAL] <= TOTAL'($signed(dots[k*DOT+:DOT])) + (dot_first ? '0 : totals_q[k*TOTAL+:TOTAL]);
     end
 
   logic [CLASSES*16-1:0] logits_d, logits_q;
   logic [CLASSES-1:0] saturated;
   round_saturate #(.COUNT(CLASSES), .WIDTH(TOTAL), .SHIFT(FC_FRAC)) u_round (
-      .sums(totals_q), .values(logits_d), .saturated
+      .sums(totals_q), .biases, .values(logits_d), .saturated
   );
 
   logic logits_valid;

@@ -6,9 +6,9 @@ package dgcnn_pkg;
   // Register stages of each block. Raise one to add a stage: the buffers beside the block, the
   // result FIFO and the benches' cycle formula all follow. These values are the minimums.
   localparam int MAPPING_STAGES = 0;  // after the wait for the right-hand neighbours
-  localparam int MAC_STAGES = 3;  // multiply, add, round
+  localparam int MAC_STAGES = 4;  // pair up, multiply, add, round
   localparam int SIGMOID_STAGES = 1;  // look up
-  localparam int GATE_STAGES = 2;  // multiply, round
+  localparam int GATE_STAGES = 1;  // multiply; the last sum runs on into the next block
   localparam int LOGIT_STAGES = 2;  // accumulate, round
 
   localparam int GATE_HIGHWAY = 0;

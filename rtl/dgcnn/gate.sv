@@ -2,11 +2,12 @@
 //   highway: base = x, step = c - x     input: base = c, step = x - c     glu: base = x, step = c
 // The opening is the sigmoid, in 256ths. It comes OPENING_DELAY cycles after x and c; the conv buffer
 // covers that wait, which also hides the subtraction.
-// Latency OPENING_DELAY + GATE_STAGES. One multiplier a lane.
+// Latency OPENING_DELAY + STAGES. One multiplier a lane.
 module gate #(
     parameter  int LANES         = 4,  // values in a beat
     parameter  int GATE          = 0,  // 0 highway, 1 input, 2 glu
     parameter  int OPENING_DELAY = 1,  // the sigmoid's latency
+    parameter  int STAGES        = 1,  // registers from the product on; with 1, m_y comes from an adder
     localparam int BEAT          = LANES * 16
 ) (
     input  logic               clk,
@@ -42,25 +43,31 @@ module gate #(
   );
   delay_line #(.WIDTH(BEAT), .DEPTH(OPENING_DELAY + 1)) u_base (.clk, .rst(1'b0), .d(base), .q(base_q));
 
-  logic [LANES*SUM-1:0] products_d, products_q, sums;
+  logic [LANES*SUM-1:0] products_d, products_q;
   always_comb
     for (int i = 0; i < LANES; i++)
       products_d[i*SUM+:SUM] = $signed(steps_q[i*STEP+:STEP]) * $signed({1'b0, s_opening[i*9+:9]});
 
   always_ff @(posedge clk) products_q <= products_d;
 
-  always_comb
-    for (int i = 0; i < LANES; i++)
-      sums[i*SUM+:SUM] = products_q[i*SUM+:SUM] + SUM'($signed({base_q[i*16+:16], 8'd0}));
-
   logic [BEAT-1:0] y;
   logic [LANES-1:0] saturated;
-  round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(8)) u_round (.sums, .values(y), .saturated);
+  if (GATE == dgcnn_pkg::GATE_GLU) begin : g_clamp
+    round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(8)) u_round (
+        .sums(products_q), .biases(base_q), .values(y), .saturated
+    );
+  end else begin : g_mix
+    // The result lies between x and c, so it needs no clamp.
+    always_comb
+      for (int i = 0; i < LANES; i++)
+        y[i*16+:16] = 16'((products_q[i*SUM+:SUM] + SUM'({base_q[i*16+:16], 8'd128})) >> 8);
+    assign saturated = '0;
+  end
 
-  delay_line #(.WIDTH(1), .DEPTH(OPENING_DELAY + dgcnn_pkg::GATE_STAGES)) u_valid (
+  delay_line #(.WIDTH(1), .DEPTH(OPENING_DELAY + STAGES)) u_valid (
       .clk, .rst, .d(s_valid), .q(m_valid)
   );
-  delay_line #(.WIDTH(1 + BEAT), .DEPTH(dgcnn_pkg::GATE_STAGES - 1)) u_output (
+  delay_line #(.WIDTH(1 + BEAT), .DEPTH(STAGES - 1)) u_output (
       .clk, .rst(1'b0), .d({|saturated, y}), .q({m_saturated, m_y})
   );
 endmodule

@@ -1,7 +1,14 @@
 // c = sat(round(w0*left + w1*centre + w2*right, WEIGHT_FRAC) + bias) in every lane.
-// Data and bias are int16, taps int8. Latency MAC_STAGES. Three multipliers a lane.
+// Two lanes DILATION apart see only four values p, q, r, s, so Winograd's F(2,3) serves both:
+//
+//   even = (r + q) * (w0 + w1 + w2)      first lane's sum  = (even + odd) / 2 + (p - r) * w0
+//   odd  = (r - q) * (w0 - w1 + w2)      second lane's sum = (even - odd) / 2 + (s - q) * w2
+//
+// The halving is exact. Data and bias are int16, taps int8. Latency MAC_STAGES.
+// Four multipliers for a pair of lanes, and three for a first lane whose second is not in the beat.
 module mac_array #(
     parameter  int LANES       = 4,  // values in a beat
+    parameter  int DILATION    = 1,  // left, centre and right are one row of values, this far apart
     parameter  int WEIGHT_FRAC = 6,  // fraction bits of the taps, 0 to 7
     localparam int BEAT        = LANES * 16
 ) (
@@ -17,45 +24,65 @@ module mac_array #(
     output logic [BEAT-1:0] m_conv,
     output logic            m_saturated  // some lane was clamped
 );
-  localparam int PRODUCT = 24;
-  localparam int SUM = 26;  // three products and the bias, each at most 2^22
+  localparam int SUM = 25;  // three products, each at most 2^22
 
   if (WEIGHT_FRAC < 0 || WEIGHT_FRAC > 7) begin : g_bad_weight_frac
     $error("mac_array: WEIGHT_FRAC must be 0 to 7");
   end
 
-  logic [LANES*PRODUCT-1:0] left_d, left_q, centre_d, centre_q, right_d, right_q;
-  always_comb
-    for (int i = 0; i < LANES; i++) begin
-      left_d[i*PRODUCT+:PRODUCT]   = $signed(s_left[i*16+:16]) * $signed(taps[7:0]);
-      centre_d[i*PRODUCT+:PRODUCT] = $signed(s_centre[i*16+:16]) * $signed(taps[15:8]);
-      right_d[i*PRODUCT+:PRODUCT]  = $signed(s_right[i*16+:16]) * $signed(taps[23:16]);
+  logic signed [7:0] w0, w1, w2;
+  logic signed [9:0] even_tap_q, odd_tap_q;
+  logic [1:0][7:0] outer_taps_q;
+  assign {w2, w1, w0} = taps;
+  always_ff @(posedge clk) begin
+    even_tap_q   <= 10'(w0) + 10'(w1) + 10'(w2);
+    odd_tap_q    <= 10'(w0) - 10'(w1) + 10'(w2);
+    outer_taps_q <= {w2, w0};
+  end
+
+  logic [LANES*SUM-1:0] sums_q;
+  for (genvar i = 0; i < LANES; i++) begin : g_lane
+    localparam int SECOND = i / DILATION % 2;  // runs of DILATION lanes are first and second in turn
+
+    logic signed [15:0] left, right;
+    logic signed [16:0] outer_q;
+    logic signed [SUM-1:0] outer_product_q;
+    logic signed [SUM:0] shared;  // even + odd, or even - odd
+    assign left  = s_left[i*16+:16];
+    assign right = s_right[i*16+:16];
+
+    if (SECOND == 0) begin : g_first
+      logic signed [16:0] plus_q, minus_q;
+      logic signed [SUM:0] even_q, odd_q;
+      always_ff @(posedge clk) begin
+        plus_q  <= right + $signed(s_centre[i*16+:16]);
+        minus_q <= right - $signed(s_centre[i*16+:16]);
+        even_q  <= plus_q * even_tap_q;
+        odd_q   <= minus_q * odd_tap_q;
+      end
+      assign shared = even_q + odd_q;
+    end else begin : g_second
+      logic [15:0] unused_centre;  // it is the first lane's right
+      assign unused_centre = s_centre[i*16+:16];
+      assign shared = g_lane[i-DILATION].g_first.even_q - g_lane[i-DILATION].g_first.odd_q;
     end
 
-  // The bias joins before rounding: scaled up, it cannot change what is rounded away.
-  logic [LANES*SUM-1:0] sums_d, sums_q;
-  always_comb
-    for (int i = 0; i < LANES; i++)
-      sums_d[i*SUM+:SUM] = SUM'($signed(left_q[i*PRODUCT+:PRODUCT]))
-                         + SUM'($signed(centre_q[i*PRODUCT+:PRODUCT]))
-                         + SUM'($signed(right_q[i*PRODUCT+:PRODUCT]))
-                         + (SUM'($signed(bias)) <<< WEIGHT_FRAC);
-
-  always_ff @(posedge clk) begin
-    left_q   <= left_d;
-    centre_q <= centre_d;
-    right_q  <= right_d;
-    sums_q   <= sums_d;
+    always_ff @(posedge clk) begin
+      outer_q <= SECOND == 0 ? left - right : right - left;
+      outer_product_q <= outer_q * $signed(outer_taps_q[SECOND]);
+      sums_q[i*SUM+:SUM] <= outer_product_q + SUM'(shared >> 1);
+    end
   end
 
   logic [BEAT-1:0] conv;
-  logic [LANES-1:0] saturated;
+  logic [LANES-1:0] saturated, saturated_q;
   round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(WEIGHT_FRAC)) u_round (
-      .sums(sums_q), .values(conv), .saturated
+      .sums(sums_q), .biases({LANES{bias}}), .values(conv), .saturated
   );
 
   delay_line #(.WIDTH(1), .DEPTH(dgcnn_pkg::MAC_STAGES)) u_valid (.clk, .rst, .d(s_valid), .q(m_valid));
-  delay_line #(.WIDTH(1 + BEAT), .DEPTH(dgcnn_pkg::MAC_STAGES - 2)) u_output (
-      .clk, .rst(1'b0), .d({|saturated, conv}), .q({m_saturated, m_conv})
+  delay_line #(.WIDTH(LANES + BEAT), .DEPTH(dgcnn_pkg::MAC_STAGES - 3)) u_output (
+      .clk, .rst(1'b0), .d({saturated, conv}), .q({saturated_q, m_conv})
   );
+  assign m_saturated = |saturated_q;
 endmodule

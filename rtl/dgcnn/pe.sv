@@ -4,7 +4,8 @@
 //                         |             +- conv buffer -+
 //                         +- input buffer --------------+
 //
-// Latency ceil(DILATION / LANES) + 6 with the minimum stages. Four multipliers a lane.
+// Latency ceil(DILATION / LANES) + 6 with the minimum stages. Three multipliers a lane where 2 * DILATION
+// divides LANES, and never more than four.
 module pe #(
     parameter  int LANES       = 4,  // values in a beat
     parameter  int DILATION    = 1,  // distance between taps, 1 to 16
@@ -38,7 +39,7 @@ module pe #(
       .m_left(left), .m_centre(centre), .m_right(right)
   );
 
-  mac_array #(.LANES(LANES), .WEIGHT_FRAC(WEIGHT_FRAC)) u_mac_array (
+  mac_array #(.LANES(LANES), .DILATION(DILATION), .WEIGHT_FRAC(WEIGHT_FRAC)) u_mac_array (
       .clk, .rst, .taps, .bias,
       .s_valid(window_valid), .s_left(left), .s_centre(centre), .s_right(right),
       .m_valid(conv_valid), .m_conv(conv), .m_saturated(conv_saturated)
@@ -52,7 +53,9 @@ module pe #(
       .clk, .values(GATE == dgcnn_pkg::GATE_INPUT ? x : conv), .sigmoids(opening)
   );
 
-  gate #(.LANES(LANES), .GATE(GATE), .OPENING_DELAY(dgcnn_pkg::SIGMOID_STAGES)) u_gate (
+  gate #(
+      .LANES(LANES), .GATE(GATE), .OPENING_DELAY(dgcnn_pkg::SIGMOID_STAGES), .STAGES(dgcnn_pkg::GATE_STAGES)
+  ) u_gate (
       .clk, .rst, .s_valid(conv_valid), .s_x(x), .s_conv(conv), .s_opening(opening),
       .m_valid, .m_y(m_data), .m_saturated(y_saturated)
   );

@@ -3,7 +3,7 @@
 //   token framer - layer stack - classifier - result FIFO
 //
 // It takes a beat every cycle. No ready depends on an input in the same cycle.
-// LANES * (4 * LAYERS + CLASSES) multipliers. docs/pipeline.md gives the protocol and the latency.
+// LANES * (3 * LAYERS + CLASSES) multipliers by default. docs/pipeline.md gives the protocol and the latency.
 module pipeline #(
     parameter  int                  LENGTH      = 1024,             // values in a token, to 16384
     parameter  int                  LANES       = 32,               // 1 to 32, a power of two dividing LENGTH
@@ -51,7 +51,7 @@ module pipeline #(
 
   // At least the cycles from a token's last beat in to its result out.
   function automatic int drain_cycles(input int layers);
-    drain_cycles = dgcnn_pkg::LOGIT_STAGES + $clog2(LANES) + $clog2(CLASSES) + 4;
+    drain_cycles = dgcnn_pkg::LOGIT_STAGES + $clog2(LANES) + $clog2(CLASSES) + 5;
     for (int n = 0; n < layers; n++)
       drain_cycles = drain_cycles + dgcnn_pkg::reach(32'(DILATIONS[n*8+:8]), LANES)
           + dgcnn_pkg::MAPPING_STAGES + dgcnn_pkg::MAC_STAGES

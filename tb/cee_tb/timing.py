@@ -30,6 +30,6 @@ def predict(config: Config, lanes: int, rtl: Path = design.RTL) -> Timing:
     pe = depth["MAPPING"] + depth["MAC"] + depth["SIGMOID"] + depth["GATE"]
     layers = [math.ceil(dilation / lanes) + pe for dilation in config.dilations]
     argmax = math.ceil(math.log2(config.classes) / 2)
-    classifier = 1 + int(math.log2(lanes)) + depth["LOGIT"] + argmax
+    classifier = 2 + int(math.log2(lanes)) + depth["LOGIT"] + argmax
     last_beat_in = beats - 1 + _FRAMER
     return Timing(beats, last_beat_in + sum(layers) + classifier + _RESULT_FIFO, last_beat_in + layers[0])

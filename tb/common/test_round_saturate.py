@@ -23,13 +23,18 @@ async def ties_rails_and_random_sums(dut):
     edges = torch.tensor([(whole << shift) + half + step for whole in wholes for step in (-1, 0, 1)])
     edges = edges.clamp(-(2 ** (width - 1)), 2 ** (width - 1) - 1)
     lanes = [edges[rng.permutation(len(edges))] for _ in range(count)]
-    for sums in torch.cat([torch.stack(lanes, 1), awkward(rng, (1000, count), width)]):
+    unbiased = torch.cat([torch.stack(lanes, 1), awkward(rng, (500, count), width)])
+    biases = awkward(rng, unbiased.shape)
+    # The same edges again, reached with a bias.
+    biased = (unbiased - (biases.long() << shift)).clamp(-(2 ** (width - 1)), 2 ** (width - 1) - 1)
+    for sums, bias in zip([*unbiased, *biased, *unbiased], [*0 * biases, *biases, *biases], strict=True):
         drive(dut.sums, sums.tolist())
+        drive(dut.biases, bias.tolist())
         await Timer(1, "ns")
-        expected = arithmetic.saturate(arithmetic.round_shift(sums, shift))
+        expected = arithmetic.saturate(arithmetic.round_shift(sums, shift) + bias)
         for signal, value in ((dut.values, expected.value), (dut.saturated, expected.saturated)):
             wrong = difference(value.tolist(), int(signal.value), len(signal))
-            assert wrong is None, f"{signal._name} of {sums.tolist()}, {wrong}"
+            assert wrong is None, f"{signal._name} of {sums.tolist()} and {bias.tolist()}, {wrong}"
 
 
 def test_round_saturate(run_bench):

@@ -32,10 +32,26 @@ def test_a_bad_parameter_stops_elaboration(simulator, wrong, message):
         Build(simulator, "pipeline", SMALL | wrong).product()
 
 
-def test_four_multipliers_a_lane_and_layer():
-    files = design.sources("layer_stack")
-    script = f"read_verilog -sv {' '.join(path.name for path in files)}; hierarchy -top layer_stack"
-    done = yosys.run(f"{script}; proc; flatten; opt_clean; check -assert; stat", yosys.snapshot(files))
-    log = (done / yosys.LOG).read_text()
+def elaborated(top, parameters, command, rtl=design.RTL):
+    log = (yosys.run_on(top, parameters, f"proc; flatten; opt; check -assert; {command}", rtl) / yosys.LOG).read_text()
     assert "Warning" not in log
-    assert int(re.search(r"(\d+) +\$mul", log)[1]) == 4 * 4 * 3  # its defaults: 4 lanes, 3 layers
+    return log
+
+
+@pytest.mark.parametrize(
+    ("lanes", "dilation", "multipliers"), [(32, 1, 96), (32, 2, 96), (32, 4, 96), (32, 5, 98), (4, 4, 16)]
+)
+def test_three_multipliers_for_a_lane_with_a_partner(lanes, dilation, multipliers):
+    log = elaborated("pe", {"LANES": lanes, "DILATION": dilation}, "stat")
+    assert int(re.search(r"(\d+) +\$mul", log)[1]) == multipliers
+
+
+def longest_path(layers, rtl=design.RTL):
+    shape = {"LANES": 1, "LAYERS": layers, "DILATIONS": design.packed_dilations((1,) * layers)}
+    return int(re.search(r"length=(\d+)", elaborated("pipeline", SMALL | shape, "ltp -noff", rtl))[1])
+
+
+def test_no_combinational_path_grows_with_the_layers(edited_rtl):
+    assert longest_path(24) == longest_path(2)
+    chained = edited_rtl("pe", "= y_flags |", "= y_flags + s_flags |")
+    assert longest_path(24, chained) > longest_path(2, chained)

@@ -14,7 +14,7 @@ from cee_tb.synth import netlist
 pytestmark = [pytest.mark.signoff, pytest.mark.only("icarus")]
 
 BENCH = Path(__file__).with_name("test_pe.py")
-PE = runpy.run_path(str(BENCH))["PARAMETERS"]["highway"]
+PE = runpy.run_path(str(BENCH))["PARAMETERS"]["highway"] | {"DILATION": 2}
 
 # A pattern, and what replaces its first match.
 FAULTS = {
@@ -36,7 +36,7 @@ def run_netlist(simulator, seed, tmp_path):
 
 def test_netlist_passes_the_pe_bench(run_netlist):
     gates, cells = netlist.synthesize("pe", PE)
-    assert gates.count("DSP48E1") == 4 * PE["LANES"]
+    assert gates.count("DSP48E1") == 3 * PE["LANES"]
     assert "always" not in gates
     assert run_netlist(gates, cells) == ["one_layer"]
 

@@ -1,3 +1,5 @@
+from itertools import product
+
 import torch
 
 from cee_model import arithmetic
@@ -7,9 +9,9 @@ from cee_tb.settings import settings
 from cee_tb.stimulus import awkward
 
 PARAMETERS = {
-    "frac6": {"LANES": 2, "WEIGHT_FRAC": 6},
-    "frac0": {"LANES": 1, "WEIGHT_FRAC": 0},
-    "frac7": {"LANES": 32, "WEIGHT_FRAC": 7},
+    "frac6": {"LANES": 3, "DILATION": 1, "WEIGHT_FRAC": 6},  # a pair, and a lane with no partner
+    "frac0": {"LANES": 1, "DILATION": 1, "WEIGHT_FRAC": 0},
+    "frac7": {"LANES": 32, "DILATION": 5, "WEIGHT_FRAC": 7},
 }
 
 
@@ -19,10 +21,12 @@ class MacBench(Bench):
         self.windows = self.source("s_", "left", "centre", "right")
         self.expected = self.monitor("m_", "conv", "saturated")
 
-    async def convolve(self, idle, taps=None, bias=None, windows=None):
+    async def convolve(self, idle, taps=None, bias=None, rows=None):
         taps = awkward(self.rng, 3, 8) if taps is None else torch.tensor(taps)
         bias = awkward(self.rng, 1) if bias is None else torch.tensor([bias])
-        windows = awkward(self.rng, (3, 60, settings()["LANES"])) if windows is None else windows
+        lanes, dilation = settings()["LANES"], settings()["DILATION"]
+        rows = awkward(self.rng, (60, lanes + 2 * dilation)) if rows is None else rows
+        windows = [rows[:, tap * dilation :][:, :lanes] for tap in range(3)]
         conv = arithmetic.mac(*windows, taps, bias, settings()["WEIGHT_FRAC"])
         drive(self.dut.taps, taps.tolist())
         drive(self.dut.bias, bias.tolist())
@@ -42,13 +46,13 @@ async def random_weights(dut):
 async def ties_and_rails(dut):
     bench = MacBench(dut)
     await bench.start()
-    lanes = settings()["LANES"]
-    ramp = torch.arange(-130, 130)[:, None].expand(3, -1, lanes)  # meets every tie
-    corners = torch.cartesian_prod(*[torch.tensor([-32768, 32767])] * 3).T[..., None].expand(3, -1, lanes)
+    places = torch.arange(settings()["LANES"] + 2 * settings()["DILATION"])
+    ramp = torch.arange(-130, 130)[:, None].expand(-1, len(places))  # meets every tie
+    corners = torch.cartesian_prod(*[torch.tensor([-32768, 32767])] * 4)[:, places // settings()["DILATION"] % 4]
     cases = [([0, 1, 0], bias, ramp) for bias in (0, 32767, -32768)]
-    cases += [([tap] * 3, bias, corners) for tap in (-128, 127) for bias in (32767, -32768)]
-    for taps, bias, windows in cases:
-        await bench.convolve(0, taps, bias, windows)
+    cases += [(taps, bias, corners) for taps in product((-128, 127), repeat=3) for bias in (32767, -32768)]
+    for taps, bias, rows in cases:
+        await bench.convolve(0, taps, bias, rows)
         await bench.finish()
 
 

@@ -1,4 +1,4 @@
-// value = sat(floor(sum / 2^shift + 1/2)) for every sum, at every shift from FIRST to LAST.
+// value = sat(floor(sum / 2^shift + 1/2) + bias) for every sum and bias, at every shift from FIRST to LAST.
 // The floor is stated as two inequalities, so nothing here rounds or shifts right.
 module round_saturate_proof #(
     parameter int COUNT = 1,
@@ -6,7 +6,8 @@ module round_saturate_proof #(
     parameter int FIRST = 0,
     parameter int LAST  = WIDTH < 31 ? WIDTH - 16 : 15
 ) (
-    input logic [COUNT-1:0][WIDTH-1:0] sums
+    input logic [COUNT-1:0][WIDTH-1:0] sums,
+    input logic [COUNT-1:0][15:0] biases
 );
   typedef logic signed [WIDTH+2:0] wide_t;
 
@@ -19,8 +20,8 @@ module round_saturate_proof #(
     round_saturate #(.COUNT(COUNT), .WIDTH(WIDTH), .SHIFT(shift)) dut (.*);
 
     for (genvar i = 0; i < COUNT; i++) begin : g_sum
-      wide_t raised, value;  // sum / 2^shift + 1/2 and the result, both times ONE
-      assign raised = wide_t'($signed({sums[i], 1'b0})) + HALF;
+      wide_t raised, value;  // sum / 2^shift + 1/2 + bias and the result, both times ONE
+      assign raised = wide_t'($signed({sums[i], 1'b0})) + HALF + wide_t'($signed({biases[i], (shift + 1)'(0)}));
       assign value = wide_t'($signed({values[i], (shift + 1)'(0)}));
       assign over[shift][i] = raised >= 32768 * ONE;
       assign under[shift][i] = raised < -32768 * ONE;

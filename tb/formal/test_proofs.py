@@ -96,7 +96,7 @@ BUGS = [
     ("pipeline", "one_result_each", "input_mapping_buffer", " || (valid_q[i] && last_q[i])", ""),
     ("pipeline", "steady_weights", "admission", "draining_q && promised_q == results", "draining_q"),
     ("reserved_fifo", "no_overflow", "reserved_fifo", "!promised_q[LEVEL-1]", "unused_ready"),
-    ("round_saturate", "rounds", "round_saturate", "(sum) + HALF", "(sum) + HALF - (WIDTH + 1)'(sum < 0)"),
+    ("round_saturate", "rounds", "round_saturate", "{bias, 1'b1}", "{bias, sum >= 0}"),
     ("round_saturate", "flags", "round_saturate", "{1'b1, high[HIGH-1]", "{!high[HIGH-1], high[HIGH-1]"),
     ("row_fetcher", "no_overflow", "row_fetcher", " && operand_words <= room_q", ""),
     ("row_fetcher", "no_underflow", "row_fetcher", "unclaimed_q != '0", "unclaimed_q != '0 || word_taken"),

@@ -12,12 +12,12 @@ from cee_tb.build import Build
 FIFO_BENCH = Path(__file__).parents[1] / "common/test_stream_fifo.py"
 MAC_BENCH = Path(__file__).parents[1] / "dgcnn/test_mac_array.py"
 FIFO = ("stream_fifo", FIFO_BENCH, {"WIDTH": 8, "DEPTH": 4})
-MAC = ("mac_array", MAC_BENCH, {"LANES": 2, "WEIGHT_FRAC": 6})
+MAC = ("mac_array", MAC_BENCH, {"LANES": 2, "DILATION": 1, "WEIGHT_FRAC": 6})
 
 FAULTS = {
     "data changes in a stall": (FIFO, "if (fetch) m_data <=", "m_data <=", "changed during a stall"),
-    "wrong value": (MAC, "taps[23:16]", "taps[15:8]", r"m_conv, lane \d: expected -?\d+, got"),
-    "x when valid": (MAC, "{|saturated, conv}", "{1'bx, conv}", "m_saturated is X"),
+    "wrong value": (MAC, "<= {w2, w0}", "<= {w1, w0}", r"m_conv, lane \d: expected -?\d+, got"),
+    "x when valid": (MAC, "= |saturated_q", "= 1'bx", "m_saturated is X"),
     "missing beats": (MAC, ".d(s_valid)", ".d(1'b0)", "time-out: m_\\* stopped after 0 beats"),
     "extra beats": (MAC, ".d(s_valid)", ".d(s_valid || m_valid)", "was not expected|expected -?\\d+, got"),
     "no reset": (
