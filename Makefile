@@ -15,7 +15,7 @@ MEASURE = --coverage build/coverage --junitxml build/coverage/junit.xml --cov --
 # Names the sources' contents, so that a sign-off resumes only on the tree that it started on.
 STATE = $(shell find rtl tb model scripts vectors *.py *.toml -type f ! -name '*.pyc' | sort | xargs cksum | cksum | cut -d' ' -f1)-$(SEED)
 
-.PHONY: sim test coverage report signoff lint setup
+.PHONY: sim test coverage report signoff synth bench lint setup
 .NOTPARALLEL:
 
 sim: setup
@@ -38,6 +38,12 @@ signoff: setup
 	    $(PYTEST) -m signoff --junitxml build/signoff/junit.xml && touch build/signoff/passed-$(STATE); } || true
 	-@$(CEE) mutate
 	@$(CEE) report --signoff
+
+synth: setup
+	@$(CEE) synth --route all
+
+bench: setup
+	@$(CEE) bench --plots build/plots
 
 lint: setup
 	$(BIN)/ruff check

@@ -86,7 +86,11 @@ def narrow_logits(head: Head, config: Config, weight_bits: int, data_bits: int, 
     for dilation, taps, bias in zip(config.dilations, all_taps, data(network.conv_bias), strict=True):
         left, right = arithmetic.neighbours(x, dilation)
         conv = data(taps[0] * left + taps[1] * x + taps[2] * right + bias)
-        opening = arithmetic.sigmoid(torch.floor(conv * 2**12).int(), 12) / 256 if table else conv.sigmoid()
+        opening = (
+            arithmetic.sigmoid(arithmetic.saturate(torch.floor(conv * 2**12)).value, 12) / 256
+            if table
+            else conv.sigmoid()
+        )
         x = data(x + opening * (conv - x))
     weight = rounded(network.classifier.weight, weight_bits, config.fc_frac - lost)
     return data(x @ weight.T + data(network.classifier.bias))

@@ -3,6 +3,7 @@
 Tensors are int32 or wider, and hold int16 data or int8 weights.
 """
 
+from functools import cache
 from typing import Literal, NamedTuple
 
 import torch
@@ -15,20 +16,25 @@ DATA_MIN, DATA_MAX = -32768, 32767
 WEIGHT_MIN, WEIGHT_MAX = -128, 127
 SIGMOID_FRAC = 8
 
-# T(k) for k = -256 .. 255, between the constant tails.
-_SIGMOID_TABLE = torch.round(256 * torch.sigmoid((torch.arange(-256, 256).double() + 0.5) / 64)).int()
-
 
 class Clamped(NamedTuple):
-    """An int16 result, and where saturation changed it."""
+    """An int16 result, and what it was before saturation."""
 
     value: Tensor
-    saturated: Tensor
+    exact: Tensor
+
+    @property
+    def saturated(self) -> Tensor:
+        return self.value != self.exact
+
+    @property
+    def any_saturated(self) -> Tensor:
+        """Along the last axis. Far quicker than `saturated.any`."""
+        return (self.exact.amin(-1) < DATA_MIN) | (self.exact.amax(-1) > DATA_MAX)
 
 
 def saturate(v: Tensor) -> Clamped:
-    value = v.clamp(DATA_MIN, DATA_MAX)
-    return Clamped(value.int(), value != v)
+    return Clamped(v.clamp(DATA_MIN, DATA_MAX).int(), v)
 
 
 def round_shift(v: Tensor, bits: int) -> Tensor:
@@ -49,9 +55,15 @@ def mac(left: Tensor, x: Tensor, right: Tensor, taps: Tensor, bias: Tensor, weig
 
 def sigmoid(v: Tensor, data_frac: int) -> Tensor:
     """The table sigmoid, in 256ths."""
-    limit = 4 << data_frac
-    inside = _SIGMOID_TABLE[(v >> (data_frac - 6)).clamp(-256, 255) + 256]
-    return inside.masked_fill(v > limit, 256).masked_fill(v < -limit, 0)
+    return _sigmoid_of_every_value(data_frac).index_select(0, (v - DATA_MIN).flatten()).view(v.shape)
+
+
+@cache
+def _sigmoid_of_every_value(data_frac: int) -> Tensor:
+    v, limit = torch.arange(DATA_MIN, DATA_MAX + 1), 4 << data_frac
+    k = (v >> (data_frac - 6)).clamp(max=255)
+    table = torch.round(256 * torch.sigmoid((k.double() + 0.5) / 64)).int()
+    return table.masked_fill(v > limit, 256).masked_fill(v < -limit, 0)
 
 
 def gate(kind: Gate, x: Tensor, conv: Tensor, opening: Tensor) -> Clamped:

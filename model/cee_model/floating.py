@@ -54,4 +54,7 @@ class FloatModel(nn.Module):
         return FloatTrace(layers, self.classifier(tokens))
 
     def forward(self, tokens: Tensor) -> Tensor:
-        return self.trace(tokens).logits
+        for index in range(len(self.dilations)):
+            tokens = self.layer(index, tokens).y
+        logits: Tensor = self.classifier(tokens)
+        return logits

@@ -1,5 +1,6 @@
 """The golden model: CEE-DGCNN in integers, bit for bit what the RTL must produce."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -19,17 +20,25 @@ class LayerTrace:
     conv: Tensor
     sigmoid: Tensor
     y: Tensor
-    saturated: Tensor
+    clamps: tuple[arithmetic.Clamped, arithmetic.Clamped]  # of `conv` and `y`
+
+    @property
+    def saturated(self) -> Tensor:
+        return self.clamps[0].saturated | self.clamps[1].saturated
 
 
 @dataclass(frozen=True)
-class Trace:
-    """A whole forward pass."""
+class Outputs:
+    """What the hardware gives."""
 
-    layers: list[LayerTrace]
     logits: Tensor  # [tokens, classes]
     argmax: Tensor  # [tokens]; the lowest index on a tie
     saturated: Tensor  # [tokens]; some value of the token was clamped, in any layer or logit
+
+
+@dataclass(frozen=True)
+class Trace(Outputs):
+    layers: list[LayerTrace]
 
 
 @dataclass(frozen=True)
@@ -47,24 +56,28 @@ class IntegerModel:
         conv = arithmetic.mac(left, x, right, taps, bias, config.weight_frac)
         sigmoid = arithmetic.sigmoid(x if config.gate == "input" else conv.value, config.data_frac)
         y = arithmetic.gate(config.gate, x, conv.value, sigmoid)
-        return LayerTrace(x, left, right, conv.value, sigmoid, y.value, conv.saturated | y.saturated)
+        return LayerTrace(x, left, right, conv.value, sigmoid, y.value, (conv, y))
 
     def classify(self, y: Tensor) -> arithmetic.Clamped:
         return arithmetic.classify(y, self.fc_weight, self.fc_bias, self.config.fc_frac)
 
-    def trace(self, tokens: Tensor) -> Trace:
-        """Run int16 `[tokens, length]` and keep every stage."""
-        layers, y = [], tokens
+    def run(self, tokens: Tensor, visit: Callable[[int, LayerTrace], object] = lambda index, layer: None) -> Outputs:
+        """Run int16 `[tokens, length]`. `visit` sees each layer before it is dropped."""
+        saturated = torch.zeros(len(tokens), dtype=torch.bool)
         for index in range(self.config.layers):
-            layers.append(self.layer(index, y))
-            y = layers[-1].y
-        logits = self.classify(y)
-        stages = [layer.saturated for layer in layers] + [logits.saturated]
-        saturated = torch.stack([stage.any(-1) for stage in stages]).any(0)
-        return Trace(layers, logits.value, logits.value.argmax(-1), saturated)
+            layer = self.layer(index, tokens)
+            visit(index, layer)
+            for clamp in layer.clamps:
+                saturated |= clamp.any_saturated
+            tokens = layer.y
+        logits = self.classify(tokens)
+        return Outputs(logits.value, logits.value.argmax(-1), saturated | logits.any_saturated)
+
+    def trace(self, tokens: Tensor) -> Trace:
+        """`run`, keeping every layer."""
+        layers: list[LayerTrace] = []
+        outputs = self.run(tokens, lambda index, layer: layers.append(layer))
+        return Trace(**vars(outputs), layers=layers)
 
     def logits(self, tokens: Tensor) -> Tensor:
-        """Run int16 `[tokens, length]` and keep only the result."""
-        for index in range(self.config.layers):
-            tokens = self.layer(index, tokens).y
-        return self.classify(tokens).value
+        return self.run(tokens).logits

@@ -26,23 +26,18 @@ module dot_products #(
     assign weights = s_weights[k*TERMS*8+:TERMS*8];
 
     for (genvar level = 0; level <= LEVELS; level++) begin : g_level
-      localparam int NODES = TERMS >> level;
-      localparam int W = 24 + level;
-      logic [NODES*W-1:0] nodes_d, nodes_q;
-
-      if (level == 0) begin : g_multiply
-        always_comb
-          for (int i = 0; i < NODES; i++)
-            nodes_d[i*W+:W] = $signed(s_values[i*16+:16]) * $signed(weights[i*8+:8]);
-      end else begin : g_add
-        always_comb
-          for (int i = 0; i < NODES; i++)
-            nodes_d[i*W+:W] = $signed(g_level[level-1].nodes_q[2*i*(W-1)+:W-1])
-                            + $signed(g_level[level-1].nodes_q[(2*i+1)*(W-1)+:W-1]);
+      for (genvar i = 0; i < TERMS >> level; i++) begin : g_node
+        logic signed [23+level:0] sum_q;
+        if (level == 0) begin : g_multiply
+          always_ff @(posedge clk)
+            sum_q <= 24'(32'($signed(s_values[i*16+:16])) * $signed(weights[i*8+:8]));
+        end else begin : g_add
+          always_ff @(posedge clk)
+            sum_q <= g_level[level-1].g_node[2*i].sum_q + g_level[level-1].g_node[2*i+1].sum_q;
+        end
       end
-      always_ff @(posedge clk) nodes_q <= nodes_d;
     end
-    assign m_sums[k*SUM_WIDTH+:SUM_WIDTH] = g_level[LEVELS].nodes_q;
+    assign m_sums[k*SUM_WIDTH+:SUM_WIDTH] = g_level[LEVELS].g_node[0].sum_q;
   end
 
   delay_line #(.WIDTH(1), .DEPTH(LEVELS + 1)) u_valid (.clk, .rst, .d(s_valid), .q(m_valid));

@@ -16,18 +16,13 @@ module round_saturate #(
     $error("round_saturate: WIDTH must be at least SHIFT + 16");
   end
 
-  // {saturated, value}
-  function automatic logic [16:0] narrow(input logic signed [WIDTH-1:0] sum, input logic [15:0] bias);
+  for (genvar i = 0; i < COUNT; i++) begin : g_sum
     logic signed [WIDTH:0] offset;
     logic [HIGH-1:0] high;
     logic [14:0] low;
-    offset = (WIDTH + 1)'($signed({bias, 1'b1})) <<< SHIFT >>> 1;
-    {high, low} = (HIGH + 15)'(((WIDTH + 1)'(sum) + offset) >> SHIFT);
-    if (high == '0 || high == '1) narrow = {1'b0, high[0], low};
-    else narrow = {1'b1, high[HIGH-1], {15{!high[HIGH-1]}}};
-  endfunction
-
-  always_comb
-    for (int i = 0; i < COUNT; i++)
-      {saturated[i], values[i*16+:16]} = narrow(sums[i*WIDTH+:WIDTH], biases[i*16+:16]);
+    assign offset = (WIDTH + 1)'($signed({biases[i*16+:16], 1'b1})) <<< SHIFT >>> 1;
+    assign {high, low} = (HIGH + 15)'(((WIDTH + 1)'($signed(sums[i*WIDTH+:WIDTH])) + offset) >> SHIFT);
+    assign saturated[i] = high != '0 && high != '1;
+    assign values[i*16+:16] = saturated[i] ? {high[HIGH-1], {15{!high[HIGH-1]}}} : {high[0], low};
+  end
 endmodule

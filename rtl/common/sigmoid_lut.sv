@@ -47,26 +47,21 @@ module sigmoid_lut #(
     8'd250, 8'd250, 8'd250, 8'd250, 8'd251, 8'd251, 8'd251, 8'd251,
     8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251
   };
-  // 256 - T(k) in every byte. Folding at elaboration keeps a subtraction off the path.
-  localparam logic [256*8-1:0] MIRROR = ~TABLE + {256{8'd1}};
+  // 256 - T(k) above T(k). Subtracting at elaboration keeps an adder off the path.
+  localparam logic [512*8-1:0] BOTH_SIGNS = {~TABLE + {256{8'd1}}, TABLE};
 
   if (DATA_FRAC < 6 || DATA_FRAC > 12) begin : g_bad_data_frac
     $error("sigmoid_lut: DATA_FRAC must be 6 to 12");
   end
 
-  function automatic logic [8:0] sigmoid(input logic [15:0] value);
-    logic [10:0] place;
-    place = {value[DATA_FRAC-6+:8] ^ {8{!value[15]}}, 3'd0};
-    if (value[15:DATA_FRAC+2] == '0) sigmoid = {1'b0, TABLE[place+:8]};
-    else if (value[15:DATA_FRAC+2] == '1) sigmoid = {1'b0, MIRROR[place+:8]};
-    else if (value == FOUR) sigmoid = {1'b0, TABLE[7:0]};
-    else sigmoid = {!value[15], 8'd0};
-  endfunction
-
-  logic [LANES*9-1:0] sigmoids_d;
-  always_comb for (int i = 0; i < LANES; i++) sigmoids_d[i*9+:9] = sigmoid(values[i*16+:16]);
-
-  delay_line #(.WIDTH(LANES * 9), .DEPTH(STAGES)) u_output (
-      .clk, .rst(1'b0), .d(sigmoids_d), .q(sigmoids)
-  );
+  for (genvar i = 0; i < LANES; i++) begin : g_lane
+    logic [15:0] value, folded;
+    logic [8:0] sigmoid;
+    assign value  = values[i*16+:16];
+    assign folded = value ^ {16{value[15]}};  // an address straight from a register would get retimed
+    assign sigmoid = folded < FOUR ? {1'b0, BOTH_SIGNS[{value[15], ~folded[DATA_FRAC-6+:8], 3'd0}+:8]}
+                   : value == FOUR ? {1'b0, TABLE[7:0]}
+                   : {!value[15], 8'd0};
+    delay_line #(.WIDTH(9), .DEPTH(STAGES)) u_output (.clk, .rst(1'b0), .d(sigmoid), .q(sigmoids[i*9+:9]));
+  end
 endmodule

@@ -28,39 +28,32 @@ module gate #(
   end
 
   logic [BEAT-1:0] base, other, base_q;
-  logic [LANES*STEP-1:0] steps, steps_q;
-
   assign base  = GATE == dgcnn_pkg::GATE_INPUT ? s_conv : s_x;
   assign other = GATE == dgcnn_pkg::GATE_INPUT ? s_x : s_conv;
-
-  always_comb
-    for (int i = 0; i < LANES; i++)
-      steps[i*STEP+:STEP] = STEP'($signed(other[i*16+:16]))
-                          - (GATE == dgcnn_pkg::GATE_GLU ? STEP'(0) : STEP'($signed(base[i*16+:16])));
-
-  delay_line #(.WIDTH(LANES * STEP), .DEPTH(OPENING_DELAY)) u_conv_buffer (
-      .clk, .rst(1'b0), .d(steps), .q(steps_q)
-  );
   delay_line #(.WIDTH(BEAT), .DEPTH(OPENING_DELAY + 1)) u_base (.clk, .rst(1'b0), .d(base), .q(base_q));
 
-  logic [LANES*SUM-1:0] products_d, products_q;
-  always_comb
-    for (int i = 0; i < LANES; i++)
-      products_d[i*SUM+:SUM] = $signed(steps_q[i*STEP+:STEP]) * $signed({1'b0, s_opening[i*9+:9]});
-
-  always_ff @(posedge clk) products_q <= products_d;
+  logic [LANES*SUM-1:0] products;
+  for (genvar i = 0; i < LANES; i++) begin : g_lane
+    logic signed [STEP-1:0] step, step_q;
+    logic signed [SUM-1:0] product_q;
+    assign step = STEP'($signed(other[i*16+:16]))
+                - (GATE == dgcnn_pkg::GATE_GLU ? STEP'(0) : STEP'($signed(base[i*16+:16])));
+    delay_line #(.WIDTH(STEP), .DEPTH(OPENING_DELAY)) u_conv_buffer (.clk, .rst(1'b0), .d(step), .q(step_q));
+    always_ff @(posedge clk) product_q <= SUM'(32'(step_q) * $signed({1'b0, s_opening[i*9+:9]}));
+    assign products[i*SUM+:SUM] = product_q;
+  end
 
   logic [BEAT-1:0] y;
   logic [LANES-1:0] saturated;
   if (GATE == dgcnn_pkg::GATE_GLU) begin : g_clamp
     round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(8)) u_round (
-        .sums(products_q), .biases(base_q), .values(y), .saturated
+        .sums(products), .biases(base_q), .values(y), .saturated
     );
   end else begin : g_mix
     // The result lies between x and c, so it needs no clamp.
-    always_comb
-      for (int i = 0; i < LANES; i++)
-        y[i*16+:16] = 16'((products_q[i*SUM+:SUM] + SUM'({base_q[i*16+:16], 8'd128})) >> 8);
+    for (genvar i = 0; i < LANES; i++) begin : g_lane
+      assign y[i*16+:16] = 16'((products[i*SUM+:SUM] + SUM'({base_q[i*16+:16], 8'd128})) >> 8);
+    end
     assign saturated = '0;
   end
 

@@ -40,13 +40,14 @@ module mac_array #(
     outer_taps_q <= {w2, w0};
   end
 
-  logic [LANES*SUM-1:0] sums_q;
+  // Products are written 32 bits wide and then cut: that costs no logic, and simulates faster.
+  logic [LANES*SUM-1:0] sums;
   for (genvar i = 0; i < LANES; i++) begin : g_lane
     localparam int SECOND = i / DILATION % 2;  // runs of DILATION lanes are first and second in turn
 
     logic signed [15:0] left, right;
     logic signed [16:0] outer_q;
-    logic signed [SUM-1:0] outer_product_q;
+    logic signed [SUM-1:0] outer_product_q, sum_q;
     logic signed [SUM:0] shared;  // even + odd, or even - odd
     assign left  = s_left[i*16+:16];
     assign right = s_right[i*16+:16];
@@ -57,8 +58,8 @@ module mac_array #(
       always_ff @(posedge clk) begin
         plus_q  <= right + $signed(s_centre[i*16+:16]);
         minus_q <= right - $signed(s_centre[i*16+:16]);
-        even_q  <= plus_q * even_tap_q;
-        odd_q   <= minus_q * odd_tap_q;
+        even_q  <= (SUM + 1)'(32'(plus_q) * even_tap_q);
+        odd_q   <= (SUM + 1)'(32'(minus_q) * odd_tap_q);
       end
       assign shared = even_q + odd_q;
     end else begin : g_second
@@ -69,15 +70,16 @@ module mac_array #(
 
     always_ff @(posedge clk) begin
       outer_q <= SECOND == 0 ? left - right : right - left;
-      outer_product_q <= outer_q * $signed(outer_taps_q[SECOND]);
-      sums_q[i*SUM+:SUM] <= outer_product_q + SUM'(shared >> 1);
+      outer_product_q <= SUM'(32'(outer_q) * $signed(outer_taps_q[SECOND]));
+      sum_q <= outer_product_q + SUM'(shared >> 1);
     end
+    assign sums[i*SUM+:SUM] = sum_q;
   end
 
   logic [BEAT-1:0] conv;
   logic [LANES-1:0] saturated, saturated_q;
   round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(WEIGHT_FRAC)) u_round (
-      .sums(sums_q), .biases({LANES{bias}}), .values(conv), .saturated
+      .sums(sums), .biases({LANES{bias}}), .values(conv), .saturated
   );
 
   delay_line #(.WIDTH(1), .DEPTH(dgcnn_pkg::MAC_STAGES)) u_valid (.clk, .rst, .d(s_valid), .q(m_valid));

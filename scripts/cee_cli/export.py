@@ -34,6 +34,7 @@ def run(args: Namespace) -> bool:
         draft = Path(beside, "export")
         _write_rtl(draft, design.parameters(model.config, lanes))
         _write_software(draft, model)
+        shutil.copytree(Path(__file__).with_name("vivado"), draft / "vivado", copy_function=shutil.copyfile)
         files = sorted(str(path.relative_to(draft)) for path in draft.rglob("*") if path.is_file())
         # Moving into a folder that exists keeps it valid as somebody's working directory.
         out.mkdir(exist_ok=True)

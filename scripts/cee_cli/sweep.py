@@ -3,13 +3,12 @@
 import json
 from argparse import Namespace
 from itertools import combinations_with_replacement
-from pathlib import Path
 from typing import Any
 
 import torch
 from tabulate import tabulate
 
-from cee_cli import outputs
+from cee_cli import outputs, plots
 from cee_cli.terminal import printable
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import quantize
@@ -38,27 +37,8 @@ def run(args: Namespace) -> bool:
     if all("refused" in row for row in rows):
         raise InputError(rows[-1]["refused"])
     if args.plot:
-        _plot([row for row in rows if "refused" not in row], f"{args.network.stem}, batch {args.batch}", args.plot)
+        plots.sweep(
+            [row for row in rows if "refused" not in row], f"{args.network.stem}, batch {args.batch}", args.plot
+        )
     print(json.dumps({"arrays": rows}) if args.json else tabulate(rows, "keys", floatfmt=".1%", intfmt=","))
     return True
-
-
-def _plot(rows: list[dict[str, Any]], title: str, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    speed, busy = figure.subplots(1, 2)
-    for cu in SIZES:
-        if own := [row for row in rows if row["cu"] == cu]:
-            sizes = [row["vec"] * cu for row in own]
-            speed.plot(sizes, [row["cycles_per_image"] for row in own], "o-", label=f"CU_NUM {cu}")
-            busy.plot(sizes, [100 * row["utilization"] for row in own], "o-")
-    for axes in (speed, busy):
-        axes.set_xscale("log", base=2)
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.set_xlabel("multipliers (VEC_SIZE × CU_NUM)")
-    speed.set(yscale="log", ylabel="cycles an image")
-    busy.set(ylim=(0, 100), ylabel="utilization (%)")
-    speed.legend()
-    figure.suptitle(f"{title} (cycle model)", parse_math=False)
-    figure.savefig(path, format="png", dpi=110)

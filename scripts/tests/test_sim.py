@@ -67,7 +67,7 @@ def test_stalls_slow_the_run_and_follow_the_seed(cee, ties):
 
 
 FAULTS = {
-    "truncation": ("round_saturate", "{bias, 1'b1}", "{bias, 1'b0}", 0),
+    "truncation": ("round_saturate", "16], 1'b1}", "16], 1'b0}", 0),
     "leak across tokens": ("input_mapping_buffer", "rst || (emit && last[0])", "rst", 0),
     "layer 17": ("layer_stack", ".bias(biases[n*16+:16])", ".bias(biases[n*16+:16] + 16'(n == 17) * 16'd4)", 17),
     "logits": ("classifier", ".biases, ", ".biases(~biases), ", 24),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 from cee_model.errors import InputError
 from cee_tb import design, launcher, process, tools
@@ -14,6 +15,15 @@ from cee_tb.launcher import Simulator
 
 _TIMEOUT = 3600
 _COMPILERS = {"verilator": "verilator", "icarus": "iverilog"}
+
+# What Verilator's flags make quick. "none" keeps cocotb's own flags, as a baseline.
+Tuning = Literal["build", "run", "none"]
+_OPTIMIZATION = {
+    # With cocotb's main() in the model's file, Verilator's headers are parsed once and not twice.
+    "build": ["OPT_GLOBAL=-O2", "OPT_FAST=-O0 -include cocotb/share/lib/verilator/verilator.cpp", "VM_USER_CLASSES="],
+    "run": ["OPT_GLOBAL=-O2", "OPT_FAST=-O1"],
+    "none": [],
+}
 
 
 class BuildError(InputError):
@@ -27,7 +37,7 @@ class Build:
     parameters: design.Parameters = field(default_factory=dict)
     rtl: Path = design.RTL
     waves: bool = False
-    fast: bool = False  # Verilator compiles for longer, and then runs faster
+    tuning: Tuning = "build"
     coverage: bool = False  # Verilator counts code coverage, and the bench functional coverage
 
     @property
@@ -40,7 +50,7 @@ class Build:
         tool = tools.require(_COMPILERS[self.simulator])
         # This file holds the compiler's flags.
         setting = (tool, tools.prefix(), version("cocotb"), Path(__file__).read_bytes())
-        shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.fast, self.coverage)
+        shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.tuning, self.coverage)
         return cached("builds", (setting, shape), files, lambda scratch: self._compile(list(files), scratch, tick))
 
     def _snapshot(self) -> dict[str, bytes]:
@@ -81,25 +91,22 @@ class Build:
         return scratch / self.product_name
 
     def _verilator_flags(self, scratch: Path) -> list[str]:
+        flags = ["--no-timing", "-Wno-lint", "-Wno-UNOPTFLAT"]  # `cee lint` looks at those
+        if self.tuning == "none":
+            return flags
         # Only the top's ports are visible to Python, so that the rest can be optimized.
         public = scratch / "public.vlt"
         public.write_text(f'`verilator_config\npublic_flat_rw -module "{self.top}" -port "*"\n')
-        flags = ["--no-public-flat-rw", str(public), "--no-timing", "--x-initial", "unique"]
-        flags += ["-Wno-lint", "-Wno-UNOPTFLAT"]  # `cee lint` looks at those
+        flags += ["--no-public-flat-rw", str(public), "--x-initial", "unique"]
         if self.coverage:
             flags += ["--coverage-line", "--coverage-expr", "--coverage-toggle", "--coverage-max-width", "65536"]
-        if self.fast:
+        if self.tuning == "run":
             return [*flags, "--output-split", "200000", "--output-split-cfuncs", "2000"]
         # Loops over lanes stay loops: a seventh of the compile time, and a fortieth of the speed.
         return [*flags, "--unroll-count", "1", "-fno-expand", "--output-split", "0"]
 
     def _make_flags(self) -> list[str]:
-        flags = [f"-j{os.cpu_count()}", "OPT_GLOBAL=-O1"]
-        if self.fast:
-            flags += ["OPT_FAST=-O1"]
-        else:
-            # With cocotb's main() in the model's file, Verilator's headers are parsed once and not twice.
-            flags += ["OPT_FAST=-O0 -include cocotb/share/lib/verilator/verilator.cpp", "VM_USER_CLASSES="]
+        flags = [f"-j{os.cpu_count()}", *_OPTIMIZATION[self.tuning]]
         return [*flags, "OBJCACHE=ccache"] if tools.locate("ccache") else flags
 
 

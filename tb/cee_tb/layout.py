@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cee_model.config import Config
-from cee_model.integer import IntegerModel, Trace
+from cee_model.integer import IntegerModel, Outputs
 
 WORD = 64  # bytes on the memory bus
 MISFRAMED, SATURATED = 1, 2  # a result's flags
@@ -25,9 +25,9 @@ def padded(data: bytes, multiple: int) -> bytes:
     return data + bytes(-len(data) % multiple)
 
 
-def result_rows(trace: Trace) -> NDArray[np.int32]:
+def result_rows(outputs: Outputs) -> NDArray[np.int32]:
     """What the pipeline gives for each token: the logits, the argmax and the flags."""
-    return np.column_stack([trace.logits, trace.argmax, trace.saturated * SATURATED]).astype(np.int32)
+    return np.column_stack([outputs.logits, outputs.argmax, outputs.saturated * SATURATED]).astype(np.int32)
 
 
 def token_bytes(tokens: ArrayLike) -> bytes:
@@ -39,9 +39,9 @@ def result_bytes(config: Config) -> int:
     return whole_words(2 * (config.classes + 1))
 
 
-def result_image(trace: Trace) -> bytes:
+def result_image(outputs: Outputs) -> bytes:
     """What the accelerator must leave in its output buffer."""
-    return b"".join(padded(token_bytes(row[:-1]), WORD) for row in result_rows(trace))
+    return b"".join(padded(token_bytes(row[:-1]), WORD) for row in result_rows(outputs))
 
 
 def whole_words(size: int) -> int:

@@ -7,7 +7,7 @@ import torch
 from cee_model.config import MAX_CLASSES, MAX_LENGTH
 from cee_model.folder import load_model
 from cee_tb import design, stimulus, timing
-from cee_tb.bulk import bench as bulk_bench
+from cee_tb.bulk.checker import CHUNK_TOKENS
 
 KNOWN = ["ee-dgcnn", "extremes", "far-taps", "glu-gate", "glu-rails", "input-gate", "long-sum", "paper-size", "ties"]
 RANDOM = {
@@ -87,7 +87,7 @@ def test_the_stated_limits(check, live_job, length, classes, lanes):
 @pytest.mark.only("verilator")
 def test_a_run_of_several_chunks(check, live_job):
     shape = {"length": 8, "dilations": (1, 3)}
-    count = 2 * bulk_bench.CHUNK_TOKENS + 1
+    count = 2 * CHUNK_TOKENS + 1
     model, folder, tokens = live_job(count=count, **shape)
     run = check(folder, tokens, 4, top="accelerator")
     assert (run.report.tokens, run.report.cycles_per_token) == (count, 2)

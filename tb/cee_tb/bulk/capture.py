@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +13,17 @@ from cee_tb.host.device import DeviceError
 from cee_tb.layout import SATURATED
 
 UNKNOWN = 1 << 20  # stands for each value of a beat that had an X
-Values = NDArray[np.int32]
+Values = NDArray[np.signedinteger[Any]]
 
 
 @dataclass(frozen=True)
 class Capture:
     layers: list[Values]  # each layer's output, as one flat run of values
+    layer_cycles: list[Values]  # when each of its beats left
     results: Values  # [tokens, classes + 2]: the logits, the argmax and the flags
     result_cycles: Values
     beats_in: int
     first_beat_cycle: int
-    first_layer_cycle: int  # when the first layer's latest beat left
     job_cycles: int | None = None
 
     def as_read_back(self, host: Results) -> "Capture":
@@ -40,15 +41,18 @@ def read(folder: Path, config: Config, lanes: int) -> Capture:
     def values(count: int) -> tuple[str, str, tuple[int]]:
         return "values", "<i2", (count + count % 2,)
 
-    beats = np.fromfile(folder / "beats.bin", [("layer", "<u2"), ("unknown", "<u2"), values(lanes)])
-    data = beats["values"][:, :lanes].astype(np.int32)
-    data[beats["unknown"] != 0] = UNKNOWN
-    owner = beats["layer"].copy()
-    layers = [data[owner == layer].ravel() for layer in range(config.layers)]
+    beat = np.dtype([("layer", "<u2"), ("unknown", "<u2"), ("cycle", "<i4"), values(lanes)])
+    beats = np.fromfile(folder / "beats.bin", beat)
+    ends = np.bincount(beats["layer"], minlength=config.layers).cumsum()[:-1]
+    by_layer = np.split(beats["layer"].argsort(kind="stable"), ends)
+    data = beats["values"][:, :lanes]
+    if beats["unknown"].any():
+        data = np.where(beats["unknown"][:, None], np.int32(UNKNOWN), data)
+    layers, layer_cycles = [data[rows].ravel() for rows in by_layer], [beats["cycle"][rows] for rows in by_layer]
 
     raw = (folder / "results.bin").read_bytes()
     record = np.dtype([("cycle", "<i4"), ("flags", "<u2"), ("unknown", "<u2"), values(config.classes + 1)])
-    out = np.frombuffer(raw[:-12], record)
+    out = np.frombuffer(raw[:-8], record)
     results = np.column_stack([out["values"][:, : config.classes + 1], out["flags"]]).astype(np.int32)
     results[out["unknown"] != 0] = UNKNOWN
-    return Capture(layers, results, out["cycle"], *np.frombuffer(raw[-12:], "<i4").tolist())
+    return Capture(layers, layer_cycles, results, out["cycle"], *np.frombuffer(raw[-8:], "<i4").tolist())

@@ -1,38 +1,49 @@
 """Holds what the RTL produced to the golden model, and says where it first went wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
-import numpy as np
 import torch
+from torch import Tensor
 
-from cee_model.integer import IntegerModel, Trace
-from cee_tb.bulk.capture import UNKNOWN, Capture
+from cee_model.integer import IntegerModel, LayerTrace
+from cee_tb.bulk.capture import UNKNOWN, Capture, Values
 from cee_tb.bulk.job import Mismatch
 from cee_tb.layout import result_rows
 
+TILE_VALUES = 1 << 16  # few enough to stay in the processor's cache through all layers
 
-def mismatches(
-    model: IntegerModel, tokens: torch.Tensor, capture: Capture, first_token: int
-) -> Iterator[tuple[int, Mismatch]]:
-    """For each stage with wrong values: how many, and the first."""
-    trace = model.trace(tokens)
-    stages = [layer.y.numpy() for layer in trace.layers] + [result_rows(trace)]
-    for layer, (expected, actual) in enumerate(zip(stages, [*capture.layers, capture.results], strict=True)):
-        common = min(expected.size, actual.size)
-        wrong = np.flatnonzero(expected.ravel()[:common] != actual.ravel()[:common])
-        if wrong.size:
-            token, index = divmod(int(wrong[0]), expected.shape[1])
-            got = int(actual.flat[wrong[0]])
+
+def mismatches(model: IntegerModel, tokens: Tensor, capture: Capture, first_token: int) -> list[tuple[int, Mismatch]]:
+    """For each stage and tile with wrong values: how many, and the first."""
+    found: list[tuple[int, Mismatch]] = []
+    stages, size = [*capture.layers, capture.results.ravel()], TILE_VALUES // model.config.length
+
+    def hold(start: int, layer: int, expected: Values, explain: Callable[[int, int], str]) -> None:
+        actual = stages[layer][start * expected.shape[1] :][: expected.size]
+        differs = expected.ravel()[: actual.size] != actual
+        if differs.any():
+            token, index = divmod(int(differs.argmax()), expected.shape[1])
+            got = int(actual[differs.argmax()])
             first = Mismatch(
                 layer=layer,
-                token=first_token + token,
+                token=first_token + start + token,
                 index=index,
                 expected=int(expected[token, index]),
                 actual=None if got == UNKNOWN else got,
-                inputs=_inputs(model, trace, layer, token, index),
+                inputs=explain(token, index),
             )
-            yield wrong.size, first
+            found.append((int(differs.sum()), first))
+
+    def hold_layer(start: int, layer: int, step: LayerTrace) -> None:
+        hold(start, layer, step.y.numpy(), partial(_layer_inputs, model, layer, step))
+
+    for start in range(0, len(tokens), size):
+        tile = tokens[start : start + size]
+        outputs = model.run(tile, partial(hold_layer, start))
+        hold(start, model.config.layers, result_rows(outputs), partial(_result_inputs, model, tile))
+    return found
 
 
 def wrong_count(capture: Capture, shape: torch.Size, lanes: int, first_token: int) -> str | None:
@@ -52,18 +63,20 @@ def wrong_count(capture: Capture, shape: torch.Size, lanes: int, first_token: in
     return None
 
 
-def _inputs(model: IntegerModel, trace: Trace, layer: int, token: int, index: int) -> str:
-    config = model.config
-    if layer < config.layers:
-        step, at, d = trace.layers[layer], (token, index), config.dilations[layer]
-        return (
-            f"x[i-{d}], x[i], x[i+{d}] = {step.left[at]}, {step.x[at]}, {step.right[at]}; "
-            f"taps {model.conv_weight[layer].tolist()}, bias {model.conv_bias[layer]}; "
-            f"conv {step.conv[at]}, sigmoid {step.sigmoid[at]}/256, {config.gate} gate"
-        )
+def _layer_inputs(model: IntegerModel, layer: int, step: LayerTrace, token: int, index: int) -> str:
+    at, d = (token, index), model.config.dilations[layer]
+    return (
+        f"x[i-{d}], x[i], x[i+{d}] = {step.left[at]}, {step.x[at]}, {step.right[at]}; "
+        f"taps {model.conv_weight[layer].tolist()}, bias {model.conv_bias[layer]}; "
+        f"conv {step.conv[at]}, sigmoid {step.sigmoid[at]}/256, {model.config.gate} gate"
+    )
+
+
+def _result_inputs(model: IntegerModel, tokens: Tensor, token: int, index: int) -> str:
+    config, trace = model.config, model.trace(tokens[token : token + 1])
     if index < config.classes:
-        total = torch.dot(trace.layers[-1].y[token].long(), model.fc_weight[index].long())
+        total = torch.dot(trace.layers[-1].y[0].long(), model.fc_weight[index].long())
         return f"logit {index}: sum {total} at {config.fc_frac} fraction bits, bias {model.fc_bias[index]}"
     if index == config.classes:
-        return f"the argmax of {trace.logits[token].tolist()}"
+        return f"the argmax of {trace.logits[0].tolist()}"
     return "the flags: 1 is misframed, 2 is saturated"

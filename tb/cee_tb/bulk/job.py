@@ -56,6 +56,7 @@ class Report(BaseModel):
     cycles_per_token: float | None = None
     latency_cycles: int | None = None
     layer_latency_cycles: int | None = None
+    layer_spans: list[tuple[int, int]] = []  # when each layer gave that token's first and last beat
     job_cycles: int | None = None  # the accelerator's own count, start to end, over all chunks
     saturated_inputs: int = 0
 

@@ -10,13 +10,13 @@ from cee_model.config import Config
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
 from cee_tb import design, runner
-from cee_tb.build import Build
+from cee_tb.build import Build, Tuning
 from cee_tb.bulk.job import Job, Report
 from cee_tb.progress import Progress
 from cee_tb.stalls import check_stall
 
 BENCH = Path(__file__).with_name("bench.py")
-_LONG_RUN = 8000  # cycles, beyond which an optimized build repays its compile time
+_LONG_RUN = 20_000  # cycles, beyond which an optimized build repays its compile time
 # Seconds for one value in one layer, far above what a slow machine takes.
 _PATIENCE = {"verilator": 2e-5, "icarus": 1e-3}
 
@@ -52,8 +52,8 @@ def simulate(job: Job, folder: Path, waves: bool = False) -> Run:
     design.sources(job.top, job.rtl)
 
     cycles = len(tokens) * config.length / job.lanes / (1 - job.stall)
-    fast = job.simulator == "verilator" and cycles > _LONG_RUN
-    build = Build(job.simulator, f"{job.top}_harness", parameters, job.rtl, waves, fast)
+    tuning: Tuning = "run" if job.simulator == "verilator" and cycles > _LONG_RUN else "build"
+    build = Build(job.simulator, f"{job.top}_harness", parameters, job.rtl, waves, tuning)
     with Progress(f"Compiling the RTL for {job.simulator}") as progress:
         build.product(progress.tick)
 

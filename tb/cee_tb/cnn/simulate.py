@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from cee_tb import design, runner
-from cee_tb.build import Build
+from cee_tb.build import Build, Tuning
 from cee_tb.cnn.compare import LayerReport, Run, compare
 from cee_tb.cnn.job import Job
 from cee_tb.launcher import Simulator
@@ -26,9 +26,9 @@ def simulate(job: Job, simulator: Simulator, folder: Path, rtl: Path = design.RT
     expected_cycles = sum(batch.cycles for batch in job.batches)
     # Few sizes of memory, so that networks share builds. The first batch is the largest.
     words = next(size for size in (1 << 17, 1 << 22, 1 << 24, 1 << 26) if size >= job.batches[0].program.words)
-    fast = simulator == "verilator" and expected_cycles > _LONG_RUN
+    tuning: Tuning = "run" if simulator == "verilator" and expected_cycles > _LONG_RUN else "build"
     build = Build(
-        simulator, "cnn_harness", {**job.engine.parameters, "MEMORY_WORDS": words}, rtl.absolute(), waves, fast
+        simulator, "cnn_harness", {**job.engine.parameters, "MEMORY_WORDS": words}, rtl.absolute(), waves, tuning
     )
     with Progress(f"Compiling the RTL for {simulator}") as progress:
         build.product(progress.tick)

@@ -4,7 +4,7 @@ localparam int PROBE_BEAT = (LANES + 1) / 2 * 32;
 localparam int PROBE_RESULT = (CLASSES + 2) / 2 * 32;
 
 int beats_file = 0, results_file = 0;
-int cycle = 0, beats_in, first_beat_cycle, first_layer_cycle, result_cycle;
+int cycle = 0, beats_in, first_beat_cycle, result_cycle;
 logic result_waits;
 
 always @(posedge clk) begin
@@ -16,7 +16,7 @@ always @(posedge clk) begin
     beats_in = 0;
   end else if (!record && beats_file != 0) begin
     $fclose(beats_file);
-    $fwrite(results_file, "%u%u%u", beats_in, first_beat_cycle, first_layer_cycle);
+    $fwrite(results_file, "%u%u", beats_in, first_beat_cycle);
     $fclose(results_file);
     beats_file = 0;
   end
@@ -26,7 +26,6 @@ always @(posedge clk) begin
       if (beats_in == 0) first_beat_cycle = cycle;
       beats_in = beats_in + 1;
     end
-    if (`PIPELINE.u_layer_stack.g_link[1].valid) first_layer_cycle = cycle;
     if (!result_waits) result_cycle = cycle;  // a result is out when it is offered, however late it is taken
     if (`PIPELINE.m_axis_tvalid && `PIPELINE.m_axis_tready)
       $fwrite(results_file, "%u%u%u", result_cycle,
@@ -40,7 +39,7 @@ for (genvar n = 0; n < LAYERS; n++) begin : g_probe
   wire [LANES*16-1:0] data = `PIPELINE.u_layer_stack.g_link[n+1].data;
   always @(posedge clk)
     if (record && valid !== 1'b0)
-      $fwrite(beats_file, "%u", {PROBE_BEAT'(data), 15'd0, ^{valid, data} === 1'bx, 16'(n)});
+      $fwrite(beats_file, "%u", {PROBE_BEAT'(data), cycle, 15'd0, ^{valid, data} === 1'bx, 16'(n)});
 end
 
 stream_checker #(.WIDTH(2 + (CLASSES + 1) * 16)) u_result_checker (

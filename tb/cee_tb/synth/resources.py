@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -44,6 +45,7 @@ _SCRIPT = r"""
 class Block:
     """All copies of a module, without the blocks inside them."""
 
+    inside: tuple[str, ...]  # the modules around its first copy
     copies: int = 0
     cells: Counter[str] = field(default_factory=Counter)
 
@@ -62,21 +64,22 @@ def by_block(top: str, parameters: design.Parameters, rtl: Path = design.RTL) ->
     contents = {name.removeprefix("\\"): module["num_cells_by_type"] for name, module in modules.items()}
     blocks: dict[str, Block] = {}
 
-    def visit(module: str, copies: int) -> None:
+    def visit(module: str, copies: int, inside: tuple[str, ...]) -> None:
         # Yosys calls a module with parameters `$paramod…\name…`.
-        block = blocks.setdefault(module.split("\\")[module.startswith("$")], Block())
+        name = module.split("\\")[module.startswith("$")]
+        block = blocks.setdefault(name, Block(inside))
         block.copies += copies
         for cell, count in contents[module].items():
             if cell in contents:
-                visit(cell, copies * count)
+                visit(cell, copies * count, (*inside, name))
             else:
                 block.cells[cell] += copies * count
 
-    visit(top, 1)
+    visit(top, 1, ())
     return blocks
 
 
-def total(blocks: list[Block]) -> Resources:
+def total(blocks: Iterable[Block]) -> Resources:
     return _sum([(block.resources, 1) for block in blocks])
 
 

@@ -1,0 +1,1 @@
+"""The parts of `cee bench`. Each measures, and describes what it found."""

@@ -1,0 +1,26 @@
+"""What the benchmarks run: the paper's network with seeded weights and tokens, and how its work is counted."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cee_cli.paper import NETWORK
+from cee_model.folder import save_model
+from cee_tb import stimulus
+from cee_tb.bulk.job import Job
+
+# Three taps and the gate for each value and layer, and the classifier: the direct form, whatever Winograd saves.
+MULTIPLY_ADDS = NETWORK.length * (4 * NETWORK.layers + NETWORK.classes)
+
+
+def gops(tokens_per_second: float) -> float:
+    """A multiply-add is two operations. Sigmoids, rounding and subtractions count for nothing."""
+    return 2 * MULTIPLY_ADDS * tokens_per_second / 1e9
+
+
+def job(folder: Path, tokens: int, lanes: int) -> Job:
+    """`folder` must be empty."""
+    rng = np.random.default_rng(1)
+    save_model(stimulus.live_model(rng, NETWORK), folder / "model")
+    np.save(folder / "tokens.npy", stimulus.live_tokens(rng, NETWORK, tokens))
+    return Job(model=folder / "model", input=folder / "tokens.npy", lanes=lanes)

@@ -1,0 +1,70 @@
+"""Three cocotb tests that send the same tokens. Each leaves the processor seconds that the tokens took."""
+
+import logging
+import time
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+import cocotb
+from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
+
+from cee_model.folder import load_model
+from cee_model.tokens import load_tokens
+from cee_tb import clocking, layout
+from cee_tb.bulk.checker import Checker
+from cee_tb.bulk.job import Job
+from cee_tb.settings import settings
+
+
+async def _timed(work: Coroutine[Any, Any, None]) -> None:
+    start = time.process_time()
+    await work
+    Path("seconds.txt").write_text(str(time.process_time() - start))
+
+
+@cocotb.test()
+async def every_layer(dut: Any) -> None:
+    checker = await Checker.started(dut, Job.model_validate(settings()))
+    await checker.load_weights()
+    await _timed(checker.check_input())
+    assert checker.report.passed, checker.report.failure()
+
+
+@cocotb.test()
+async def unchecked(dut: Any) -> None:
+    checker = await Checker.started(dut, Job.model_validate(settings()))
+    await checker.load_weights()
+
+    async def send() -> None:
+        for _, tokens in checker.chunks():
+            await checker.harness.run(tokens)
+
+    await _timed(send())
+
+
+@cocotb.test()
+async def ordinary(dut: Any) -> None:
+    """Each beat passes through cocotbext-axi, and only the results are compared."""
+    job = Job.model_validate(settings())
+    model = load_model(job.model)
+    file = load_tokens(job.input, model.config)
+    logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)
+    weights, source = (
+        AxiStreamSource(AxiStreamBus.from_prefix(dut, prefix), dut.clk, dut.rst)
+        for prefix in ("s_axis_weights", "s_axis")
+    )
+    sink = AxiStreamSink(AxiStreamBus.from_prefix(dut, "m_axis"), dut.clk, dut.rst)
+    dut.flush.value = 0
+    await clocking.start(dut)
+    await weights.send(layout.padded(layout.weight_image(model), job.lanes))
+    await weights.wait()
+
+    async def send() -> None:
+        tokens = file.read(0, len(file))
+        for token in tokens:
+            source.send_nowait(layout.token_bytes(token))
+        for logits in model.logits(tokens):
+            assert bytes((await sink.recv()).tdata[:-2]) == layout.token_bytes(logits)
+
+    await _timed(send())

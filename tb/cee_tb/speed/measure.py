@@ -1,0 +1,50 @@
+"""Runs the benches in turn, on Verilator builds of the same RTL."""
+
+import tempfile
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from cee_model.folder import load_model
+from cee_model.tokens import load_tokens
+from cee_tb import design, runner
+from cee_tb.build import Build, Tuning
+from cee_tb.bulk.job import Job
+from cee_tb.progress import Progress
+
+BENCH = Path(__file__).with_name("bench.py")
+ROUNDS = 3
+# For each field of `Speeds`: the top, its build, and the test in BENCH.
+_SET_UPS: dict[str, tuple[str, Tuning, str]] = {
+    "every_layer": ("pipeline_harness", "run", "every_layer"),
+    "unchecked": ("pipeline_harness", "run", "unchecked"),
+    "ordinary": ("pipeline", "none", "ordinary"),
+    "ordinary_on_our_build": ("pipeline", "run", "ordinary"),
+}
+
+
+class Speeds(NamedTuple):
+    """Tokens for each second of processor time, without start-up and the loading of weights."""
+
+    every_layer: float
+    unchecked: float
+    ordinary: float  # as cocotb builds it
+    ordinary_on_our_build: float
+
+
+def measure(job: Job) -> Speeds:
+    config = load_model(job.model).config
+    parameters, tokens = design.parameters(config, job.lanes), len(load_tokens(job.input, config))
+
+    def rate(bench: str) -> float:
+        top, tuning, test = _SET_UPS[bench]
+        build = Build("verilator", top, parameters, job.rtl, tuning=tuning)
+        with tempfile.TemporaryDirectory(prefix="cee-bench-") as name, Progress(f"Timing {bench}") as progress:
+            build.product(progress.tick)
+            settings = job.model_dump(mode="json")
+            runner.run(build, BENCH, Path(name), settings=settings, only=f"{test}$", tick=progress.tick)
+            return tokens / float(Path(name, "seconds.txt").read_text())
+
+    # Taking turns spreads the machine's other load over all of them.
+    rounds = [[rate(bench) for bench in Speeds._fields] for _ in range(ROUNDS)]
+    return Speeds._make(map(median, zip(*rounds, strict=True)))

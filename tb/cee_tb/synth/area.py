@@ -1,0 +1,47 @@
+"""The accelerator's resources, and what follows from them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from cee_model.config import MAX_CLASSES, Config
+from cee_tb import design
+from cee_tb.synth.resources import XCKU115, Block, Resources, by_block, total
+
+BUDGET = 0.75  # of each resource, which leaves room for a memory controller and for routing
+
+
+@dataclass(frozen=True)
+class Area:
+    config: Config
+    lanes: int
+    blocks: dict[str, Block]
+
+    @classmethod
+    def of(cls, config: Config, lanes: int, rtl: Path = design.RTL) -> Self:
+        return cls(config, lanes, by_block("accelerator", design.parameters(config, lanes), rtl))
+
+    @property
+    def whole(self) -> Resources:
+        return total(self.blocks.values())
+
+    @property
+    def fits(self) -> bool:
+        return all(used <= BUDGET * limit for used, limit in zip(self.whole, XCKU115, strict=True))
+
+    @property
+    def dsp_per_lane_layer(self) -> float:
+        return self._inside("pe").dsp / (self.lanes * self.config.layers)
+
+    @property
+    def most_classes(self) -> int:
+        """That fit the budget, if the classifier grows in proportion and the rest stays."""
+        spare = [
+            (BUDGET * limit - used) * self.config.classes // classifier
+            for used, classifier, limit in zip(self.whole, self._inside("classifier"), XCKU115, strict=True)
+            if classifier
+        ]
+        return max(0, min(MAX_CLASSES, self.config.classes + int(min(spare))))
+
+    def _inside(self, module: str) -> Resources:
+        return total(block for name, block in self.blocks.items() if module in (name, *block.inside))
