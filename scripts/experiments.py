@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from cee_model import arithmetic
 from cee_model.calibration import CALIBRATION_TOKENS, calibrate
 from cee_model.config import Config
+from cee_model.decoding import Decoder
 from cee_model.errors import InputError
 from cee_model.evaluation import score_logits, with_best_threshold
 from cee_model.examples import EXAMPLES_FILE, Examples
@@ -86,11 +87,8 @@ def narrow_logits(head: Head, config: Config, weight_bits: int, data_bits: int, 
     for dilation, taps, bias in zip(config.dilations, all_taps, data(network.conv_bias), strict=True):
         left, right = arithmetic.neighbours(x, dilation)
         conv = data(taps[0] * left + taps[1] * x + taps[2] * right + bias)
-        opening = (
-            arithmetic.sigmoid(arithmetic.saturate(torch.floor(conv * 2**12)).value, 12) / 256
-            if table
-            else conv.sigmoid()
-        )
+        fixed = arithmetic.saturate(torch.floor(conv * 2**12)).value
+        opening = arithmetic.sigmoid(fixed, 12) / 256 if table else conv.sigmoid()
         x = data(x + opening * (conv - x))
     weight = rounded(network.classifier.weight, weight_bits, config.fc_frac - lost)
     return data(x @ weight.T + data(network.classifier.bias))
@@ -111,7 +109,7 @@ def trial(folder: Path, steps: int, device: str, name: str, seed: int) -> dict[s
     else:
         model = head = train_head(examples, recipe, device)
     logits = {name: on_all_of_dev(examples, in_chunks(model, examples.dev_vectors))}
-    labels = with_best_threshold(labels, examples.dev, logits[name])
+    decoder = with_best_threshold(Decoder(labels).with_settings(repeat_margin=0), examples.dev, logits[name])
     if name == PAPER:
         tokens = in_chunks(head.projection, examples.vectors[:CALIBRATION_TOKENS])
         config = calibrate(head.network, torch.split(tokens, CHUNK_TOKENS))
@@ -119,7 +117,7 @@ def trial(folder: Path, steps: int, device: str, name: str, seed: int) -> dict[s
             row = f"{weight_bits}-bit weights, {data_bits}-bit data, {'table' if table else 'exact'} sigmoid"
             narrow = partial(narrow_logits, head, config, weight_bits, data_bits, table)
             logits[row] = on_all_of_dev(examples, in_chunks(narrow, examples.dev_vectors))
-    return {row: score_logits(labels, examples.dev, values).f1 for row, values in logits.items()}
+    return {row: score_logits(decoder, examples.dev, values).f1 for row, values in logits.items()}
 
 
 def run(folder: Path, seeds: int, steps: int, device: str, jobs: int) -> None:

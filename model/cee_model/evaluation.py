@@ -1,15 +1,17 @@
 """Score a model's logits against labelled sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from torch import Tensor
 
 from cee_model.corpus import Sentence
-from cee_model.labels import Labels, Span
+from cee_model.decoding import Decoder
+from cee_model.labels import Span
 from cee_model.scoring import Score, score
 
 THRESHOLDS = sorted((quarter / 4 for quarter in range(-12, 13)), key=abs)  # a tie goes to the one nearest zero
+SETTINGS = {"topic_share": (0.0, 0.5, 1.0), "repeat_margin": (0.0, 0.5, 1.0, 2.0)}
 
 
 class Evaluation(NamedTuple):
@@ -18,9 +20,9 @@ class Evaluation(NamedTuple):
     by_type: dict[str, Score]
 
 
-def evaluate(labels: Labels, sentences: Sequence[Sentence], logits: Tensor) -> Evaluation:
+def evaluate(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> Evaluation:
     """A labelled type that the model lacks counts as missed."""
-    both = _predicted(labels, sentences, logits), [set(sentence.spans) for sentence in sentences]
+    both = _predicted(decoder, sentences, logits), [set(sentence.spans) for sentence in sentences]
     types = sorted({span.type for side in both for spans in side for span in spans})
     return Evaluation(
         score(*both),
@@ -29,16 +31,27 @@ def evaluate(labels: Labels, sentences: Sequence[Sentence], logits: Tensor) -> E
     )
 
 
-def score_logits(labels: Labels, sentences: Sequence[Sentence], logits: Tensor) -> Score:
+def score_logits(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> Score:
     """Trigger classification alone."""
-    return score(_predicted(labels, sentences, logits), (sentence.spans for sentence in sentences))
+    return score(_predicted(decoder, sentences, logits), (sentence.spans for sentence in sentences))
 
 
-def with_best_threshold(labels: Labels, sentences: Sequence[Sentence], logits: Tensor) -> Labels:
-    candidates = (labels.model_copy(update={"threshold": threshold}) for threshold in THRESHOLDS)
-    return max(candidates, key=lambda candidate: score_logits(candidate, sentences, logits).f1)
+def with_best_threshold(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> Decoder:
+    return _best((decoder.with_settings(threshold=threshold) for threshold in THRESHOLDS), sentences, logits)
 
 
-def _predicted(labels: Labels, sentences: Sequence[Sentence], logits: Tensor) -> list[set[Span]]:
-    found = labels.decode_all([sentence.text for sentence in sentences], logits)
+def with_best_settings(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> Decoder:
+    """One setting after the other, each at its best threshold."""
+    for name, values in SETTINGS.items():
+        tried = [with_best_threshold(decoder.with_settings(**{name: value}), sentences, logits) for value in values]
+        decoder = _best(tried, sentences, logits)
+    return decoder
+
+
+def _best(decoders: Iterable[Decoder], sentences: Sequence[Sentence], logits: Tensor) -> Decoder:
+    return max(decoders, key=lambda decoder: score_logits(decoder, sentences, logits).f1)
+
+
+def _predicted(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> list[set[Span]]:
+    found = decoder.decode_all([sentence.text for sentence in sentences], logits)
     return [{event.span for event in events} for events in found]

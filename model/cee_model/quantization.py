@@ -58,7 +58,7 @@ def quantize_model(model: TextModel, examples: Examples, recipe: QuantizationRec
     tuned = _tuned(model, floating, config, examples.vectors, recipe)
 
     def f1(logits: Tensor) -> float:
-        return score_logits(model.front_end.labels, examples.dev, logits).f1
+        return score_logits(model.decoder, examples.dev, logits).f1
 
     candidates = {
         name: replace(model, network=_padded(to_integer(network, config), like or config))

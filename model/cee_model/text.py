@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from cee_model.arithmetic import quantize
+from cee_model.decoding import Decoder
 from cee_model.encoder import Encoder
 from cee_model.errors import InputError
 from cee_model.floating import FloatModel
@@ -20,6 +21,7 @@ from cee_model.folder import CONFIG_FILE, SHIPPED, TensorFile, load_model, read_
 from cee_model.integer import IntegerModel
 from cee_model.labels import Event, Labels
 from cee_model.progress import progress
+from cee_model.topics import BUCKETS, Topics
 
 __all__ = [
     "CHUNK_TOKENS",
@@ -73,6 +75,11 @@ class TextModel:
     sample_tokens: Tensor  # float16 [characters, length]: the samples' embeddings, end to end
     adapter: Mapping[str, Tensor] = field(default_factory=dict)
     float_network: FloatModel | None = None  # what `network` was rounded from
+    topics: Topics | None = None
+
+    @property
+    def decoder(self) -> Decoder:
+        return Decoder(self.front_end.labels, self.topics)
 
     def extract(self, texts: Sequence[str], backend: Backend | None = None) -> list[list[Event]]:
         """The events of each text, by the integer model unless another backend is given."""
@@ -80,7 +87,7 @@ class TextModel:
             raise TypeError("extract takes a list of texts")
         if not any(texts):
             return [[] for _ in texts]
-        return self.front_end.labels.decode_all(texts, (backend or self.integer_logits)(self.encode(texts)))
+        return self.decoder.decode_all(texts, (backend or self.integer_logits)(self.encode(texts)))
 
     def encode(self, texts: Sequence[str], title: str | None = None) -> Tensor:
         """The encoder's vectors for the texts, end to end."""
@@ -115,7 +122,7 @@ class TextModel:
 
     def decode(self, text: str, logits: Tensor) -> list[Event]:
         """The events in the network's integer logits, `[len(text), classes]`."""
-        return self.front_end.labels.decode(text, self.scale(logits))
+        return self.decoder.decode(text, self.scale(logits))
 
     def samples(self) -> list[tuple[str, Tensor]]:
         """Stored sentences with their embeddings, which need no encoder."""
@@ -167,6 +174,7 @@ def load_text_model(path: Path | str = SHIPPED) -> TextModel:
         tensors.tensor("sample_tokens", torch.float16, sum(map(len, front_end.samples)), length),
         tensors.group("adapter."),
         _float_network(tensors, network, front_end.labels) if tensors.group("float.") else None,
+        _topics(tensors, len(front_end.labels.types)) if front_end.labels.topic_share else None,
     )
 
 
@@ -179,6 +187,8 @@ def save_text_model(model: TextModel, path: Path, other_files: Mapping[str, byte
     tensors |= {f"adapter.{name}": tensor for name, tensor in model.adapter.items()}
     if model.float_network:
         tensors |= {f"float.{name}": tensor for name, tensor in model.float_network.state_dict().items()}
+    if model.topics:
+        tensors |= {f"topics.{name}": tensor for name, tensor in model.topics._asdict().items()}
     keys = {"text": model.front_end.model_dump()}
     save_folder(model.network, path, keys, {TEXT_FILE: safetensors.torch.save(tensors), **(other_files or {})})
 
@@ -190,6 +200,11 @@ def _float_network(tensors: TensorFile, network: IntegerModel, labels: Labels) -
         {name: tensors.tensor(f"float.{name}", like.dtype, *like.shape) for name, like in model.state_dict().items()}
     )
     return model.requires_grad_(False)
+
+
+def _topics(tensors: TensorFile, types: int) -> Topics:
+    shapes = {"rarity": [BUCKETS], "weight": [BUCKETS, types], "bias": [types]}
+    return Topics(**{name: tensors.tensor(f"topics.{name}", torch.float16, *shape) for name, shape in shapes.items()})
 
 
 def _check_text(text: str) -> None:

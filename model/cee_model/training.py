@@ -11,14 +11,16 @@ from cee_model.adaptation import Adapted, adapt
 from cee_model.calibration import CALIBRATION_TOKENS, calibrate, to_integer
 from cee_model.config import MAX_CLASSES
 from cee_model.corpus import Sentence
+from cee_model.decoding import Decoder
 from cee_model.errors import InputError
-from cee_model.evaluation import with_best_threshold
+from cee_model.evaluation import with_best_settings
 from cee_model.examples import EXAMPLES_FILE, Examples, worth_learning
 from cee_model.folder import check_destination
 from cee_model.head import train_head
 from cee_model.labels import Labels
 from cee_model.recipes import AdapterRecipe, HeadRecipe
 from cee_model.text import CHUNK_TOKENS, AdapterShape, FrontEnd, TextModel, in_chunks, save_text_model
+from cee_model.topics import train_topics
 
 CHECKPOINTS = "checkpoints"
 # Stored in every model, so that `cee sim` needs no encoder and no model carries its corpus's text.
@@ -51,11 +53,12 @@ def train(
     head = train_head(examples, head_recipe, device).requires_grad_(False)
 
     dev_logits = in_chunks(head, examples.dev_vectors, "scoring dev")
+    decoder = with_best_settings(Decoder(labels, train_topics(sentences, labels.types)), dev, dev_logits)
     front_end = FrontEnd(
         encoder=encoder,
         encoder_width=examples.vectors.shape[1],
         adapter=AdapterShape(layers=adapter_recipe.layers, rank=adapter_recipe.rank),
-        labels=with_best_threshold(labels, dev, dev_logits),
+        labels=decoder.labels,
         has_examples=True,
     )
     chosen = examples.vectors[torch.randperm(len(examples.vectors))[:CALIBRATION_TOKENS]]
@@ -68,6 +71,7 @@ def train(
         sample_tokens=torch.empty(0),
         adapter=adapted.adapter,
         float_network=head.network,
+        topics=decoder.topics if decoder.labels.topic_share else None,
     ).with_samples(SAMPLES)
     save_text_model(model, out, {EXAMPLES_FILE: examples.to_bytes()})
     return model, dev_logits

@@ -11,6 +11,7 @@ from cee_model.errors import InputError
 from cee_model.folder import save_model
 from cee_model.labels import Labels
 from cee_model.text import Event, FrontEnd, TextModel, load_text_model, save_text_model
+from cee_model.topics import BUCKETS, Topics
 
 SAMPLES = ["甲公司收购了乙", "质押"]
 
@@ -40,6 +41,15 @@ def test_stored_samples_equal_their_embeddings_and_need_no_encoder(text_model, t
     shutil.rmtree(copy)
     expected = {text: text_model.embed(text) for text in SAMPLES}
     assert_close(dict(load_text_model(tmp_path).samples()), expected, atol=1e-6, rtol=2**-11)
+
+
+def test_topics_are_saved_with_the_model(text_model, tmp_path):
+    topics = Topics(torch.ones(BUCKETS).half(), torch.randn(BUCKETS, 2).half(), torch.randn(2).half())
+    labels = text_model.decoder.with_settings(topic_share=0.5).labels
+    weighed, logits = replace(with_front_end(text_model, labels=labels), topics=topics), torch.full((2, 4), 999)
+    save_text_model(weighed, tmp_path)
+    assert load_text_model(tmp_path).decode("质押", logits) == weighed.decode("质押", logits)
+    assert weighed.decode("质押", logits) != text_model.decode("质押", logits)
 
 
 def test_decoding_scales_integer_logits(text_model):
@@ -73,6 +83,7 @@ def test_a_folder_without_a_front_end_says_so(text_model, tmp_path):
     ("changes", "cause"),
     [
         ({"labels": {"types": ["a", "b", "c"], "longest_trigger": 2}}, r"config\.json: .*need 6 classes, not 4"),
+        ({"labels": {"types": ["a"], "longest_trigger": 2, "topic_share": 1}}, r"topics\.rarity is missing"),
         ({"prompt": "甲"}, r"config\.json: text\.prompt"),
         ({"encoder_width": 13}, r"text\.safetensors: projection_weight"),
         ({"samples": ["甲"]}, r"text\.safetensors: sample_tokens"),

@@ -6,12 +6,14 @@ from cee_model import descent
 from cee_model.adaptation import adapt
 from cee_model.checkpoint import Checkpoint
 from cee_model.corpus import Sentence
+from cee_model.decoding import Decoder
 from cee_model.encoder import Encoder
 from cee_model.errors import InputError
-from cee_model.evaluation import evaluate, score_logits, with_best_threshold
+from cee_model.evaluation import evaluate, score_logits, with_best_settings
 from cee_model.examples import random_batches, worth_learning
 from cee_model.labels import Labels, Span
 from cee_model.recipes import AdapterRecipe
+from cee_model.topics import train_topics
 from cee_model.training import labels_of
 
 SENTENCES = [
@@ -23,7 +25,9 @@ SENTENCES = [
 @pytest.fixture
 def adapted(tiny_bert, tmp_path):
     def run(folder="a", sentences=SENTENCES, **settings):
-        recipe = AdapterRecipe(**{"layers": 1, "rank": 2, "batch_characters": 4, "peak_rate": 0.01} | settings)
+        recipe = AdapterRecipe(
+            **{"layers": 1, "epochs": 4, "rank": 2, "batch_characters": 4, "peak_rate": 0.01} | settings
+        )
         return adapt(str(tiny_bert), sentences, ["丙质押" * 9], labels_of(sentences), recipe, tmp_path / folder)
 
     return run
@@ -88,15 +92,23 @@ def test_the_threshold_is_chosen_by_f1():
     logits = torch.full((9, 2), -9.0)
     logits[1, 0] = logits[2, 1] = 2.0
     logits[4, 0] = logits[5, 1] = 1.0
-    labels = with_best_threshold(labels_of(SENTENCES), SENTENCES, logits)
-    assert (labels.threshold, score_logits(labels, SENTENCES, logits).f1) == (1.0, 100)
+    decoder = with_best_settings(Decoder(labels_of(SENTENCES)), SENTENCES, logits)
+    assert (decoder.labels.threshold, score_logits(decoder, SENTENCES, logits).f1) == (1.0, 100)
+    assert (decoder.labels.topic_share, decoder.labels.repeat_margin) == (0, 0)
+
+
+def test_topics_are_used_where_they_help():
+    labels, logits = labels_of(SENTENCES), torch.full((9, 2), -9.0)
+    logits[1, 0] = logits[2, 1] = logits[4, 0] = logits[5, 1] = 1.0
+    decoder = with_best_settings(Decoder(labels, train_topics(SENTENCES * 9, labels.types)), SENTENCES, logits)
+    assert (decoder.labels.topic_share, score_logits(decoder, SENTENCES, logits).f1) == (0.5, 100)
 
 
 def test_identification_ignores_the_type_and_classification_does_not():
     labels = Labels(types=("buy", "sell"), longest_trigger=2)
     truth = Sentence("收购质押", frozenset({Span(0, 2, "buy"), Span(2, 4, "pledge")}))
     guess = labels.targets(4, [Span(0, 2, "buy"), Span(0, 2, "sell"), Span(2, 4, "sell")])
-    result = evaluate(labels, [truth], 2.0 * guess - 1)
+    result = evaluate(Decoder(labels), [truth], 2.0 * guess - 1)
     assert result.classification == pytest.approx((100 / 3, 50, 40, 2))
     assert result.identification == (100, 100, 100, 2)
     assert result.by_type == {"buy": (100, 100, 100, 1), "pledge": (0, 0, 0, 1), "sell": (0, 0, 0, 0)}

@@ -28,7 +28,7 @@ def run(args: Namespace) -> bool:
         logits = (model.float_logits if args.backend == "float" else model.integer_logits)(vectors, "scoring")
 
     labels = model.front_end.labels
-    result = evaluate(labels, sentences, logits)
+    result = evaluate(model.decoder, sentences, logits)
     if unknown := [kind for kind in result.by_type if kind not in labels.types]:
         print(printable(f"cee: types that the model lacks count as missed: {', '.join(unknown)}"), file=sys.stderr)
     if args.json:

@@ -19,8 +19,6 @@ from cee_tb.synth import clock, slices
 from cee_tb.synth.area import BUDGET, Area
 from cee_tb.synth.resources import XCKU115, Block, Resources, by_block, total
 
-SEEDS = (1, 2, 3)
-
 
 def run(args: Namespace) -> bool:
     network, rtl = _network(args), args.rtl or design.RTL
@@ -61,7 +59,7 @@ def _network(args: Namespace) -> Config:
 
 def _clock(piece: slices.Slice, rtl: Path) -> dict[str, Any]:
     routes = []
-    for seed in SEEDS:
+    for seed in clock.SEEDS:
         print(f"Routing the {piece.name}, seed {seed}", file=sys.stderr)
         routes.append(clock.route(piece.top, piece.parameters, seed, rtl)._asdict())
     return {"slice": piece.name, "mhz": median(route["mhz"] for route in routes), "routes": routes}

@@ -34,7 +34,7 @@ def run(args: Namespace) -> bool:
         raise
 
     labels = model.front_end.labels
-    score = score_logits(labels, dev, dev_logits)
+    score = score_logits(model.decoder, dev, dev_logits)
     if args.json:
         counts = {"train_sentences": len(sentences), "dev_sentences": len(dev)}
         print(json.dumps({"model": str(args.out), "types": labels.types, **counts, "dev": score._asdict()}))

@@ -31,8 +31,11 @@ def difference(expected: Field, actual: int, width: int) -> str | None:
     bits = width // len(expected)
     lane = ((wrong & -wrong).bit_length() - 1) // bits
     value = actual >> lane * bits & (1 << bits) - 1
-    signed = value - (value >> bits - 1 << bits)
-    return f"lane {lane}: expected {expected[lane]}, got {signed} ({value:#x})"
+    return f"lane {lane}: expected {expected[lane]}, got {as_signed(value, bits)} ({value:#x})"
+
+
+def as_signed(value: int, bits: int) -> int:
+    return value - (value >> bits - 1 << bits)
 
 
 def drive(signal: Any, field: Field) -> None:

@@ -10,9 +10,13 @@ from filelock import FileLock
 from cee_tb import tools
 
 
+def digest(*facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:20]
+
+
 def cached(kind: str, facts: object, files: Mapping[str, bytes], make: Callable[[Path], Path]) -> Path:
     """`make` gets a folder that holds `files`, and returns the file or folder to keep. A failure keeps nothing."""
-    key = hashlib.sha256(repr((facts, sorted(files.items()))).encode()).hexdigest()[:20]
+    key = digest(facts, sorted(files.items()))
     kept = tools.cache_dir() / kind / key
     kept.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(kept.with_suffix(".lock")):

@@ -20,8 +20,8 @@ async def all_65536_inputs(dut):
     await bench.start()
     # The table and its ends go through every lane; then every input goes through one.
     table = torch.arange(-257, 258) << frac - 6
-    edges = torch.tensor([-(4 << frac) - 1, (4 << frac) + 1])
-    each_lane = [torch.cat([table, edges]).roll(7 * lane) for lane in range(lanes)]
+    edges = torch.tensor([-(4 << frac) - 1, *((4 << frac) + (1 << bit) for bit in range(15)), (4 << frac) - 32768])
+    each_lane = [torch.cat([table, edges.clamp(max=32767)]).roll(7 * lane) for lane in range(lanes)]
     everything = torch.tensor(bench.rng.permutation(65536) - 32768).view(-1, lanes)
     values = torch.cat([torch.stack(each_lane, 1), everything])
     rows, expected = values.tolist(), arithmetic.sigmoid(values, frac).tolist()

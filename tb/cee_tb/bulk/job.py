@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from cee_tb import design
 from cee_tb.launcher import Simulator
+from cee_tb.timing import MEMORY_LATENCY
 
 Top = Literal["pipeline", "accelerator"]
 
@@ -21,7 +22,7 @@ class Job(BaseModel, frozen=True):
     stall: float = 0.0  # the chance that a source idles or a sink refuses, each cycle
     seed: int = 1
     rtl: Path = design.RTL
-    memory_latency: int = 30  # cycles
+    memory_latency: int = MEMORY_LATENCY
     chunk: int | None = None  # tokens that are sent and checked at a time; by default, by their size
     keep_layers: bool = False
     origin: tuple[str, ...] | None = None  # the arguments that made `input`, if it is temporary

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from cee_model.config import Config
 from cee_model.folder import load_model
+from cee_model.progress import Progress
 from cee_model.tokens import load_tokens
 from cee_tb import design, runner
 from cee_tb.build import Build, Tuning
 from cee_tb.bulk.job import Job, Report
-from cee_tb.progress import Progress
 from cee_tb.stalls import check_stall
 
 BENCH = Path(__file__).with_name("bench.py")

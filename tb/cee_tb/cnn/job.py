@@ -9,9 +9,10 @@ from torch import Tensor
 
 from cee_model.cnn.network import Conv, Layer, Lrn, Network, Operand, Pool, Window
 from cee_tb.cnn.compiler import Pass, Program, Scan
-from cee_tb.cnn.cycles import MEMORY_LATENCY, predict
+from cee_tb.cnn.cycles import predict
 from cee_tb.cnn.engine import Engine
 from cee_tb.cnn.tensors import Placed
+from cee_tb.timing import MEMORY_LATENCY
 
 _FILE = "job.pt"
 _NETWORK_TYPES = (Conv, Layer, Lrn, Network, Operand, Pool, Window)

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from cee_model.progress import Progress
 from cee_tb import design, runner
 from cee_tb.build import Build, Tuning
 from cee_tb.cnn.compare import LayerReport, Run, compare
 from cee_tb.cnn.job import Job
 from cee_tb.launcher import Simulator
 from cee_tb.layout import WORD
-from cee_tb.progress import Progress
 from cee_tb.stalls import check_stall
 
 BENCH = Path(__file__).with_name("bench.py")

@@ -7,6 +7,7 @@ from typing import Any
 
 from cocotb.triggers import RisingEdge
 
+from cee_tb.beats import as_signed
 from cee_tb.cover import points
 from cee_tb.settings import settings
 
@@ -23,7 +24,7 @@ class Ports:
     def lanes(self, name: str, bits: int = 16, signed: bool = True) -> list[int]:
         word = getattr(self, name)
         values = [word >> at & (1 << bits) - 1 for at in range(0, len(self._dut[name]), bits)]
-        return [value - (value >> bits - 1 << bits) * signed for value in values]
+        return [as_signed(value, bits) for value in values] if signed else values
 
     def taken(self, prefix: str) -> bool:
         return bool(getattr(self, f"{prefix}valid") and getattr(self, f"{prefix}ready"))

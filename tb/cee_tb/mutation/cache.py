@@ -1,6 +1,5 @@
 """Verdicts on disk, filed under a hash of everything that they depend on."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import cee_model
 from cee_tb import tools
+from cee_tb.cache import digest
 from cee_tb.mutation import observer
 from cee_tb.mutation.imports import imported
 from cee_tb.mutation.mutants import Netlist
@@ -23,7 +23,7 @@ class Verdicts:
 
     def __init__(self, netlist: Netlist, files: Iterable[Path], *facts: object) -> None:
         contents = [path.read_bytes() for path in [netlist.folder / "mutants.il", *files]]
-        key = hashlib.sha256(repr((contents, netlist.block.parameters, facts)).encode()).hexdigest()[:20]
+        key = digest(contents, netlist.block.parameters, facts)
         self._path = tools.cache_dir() / "mutation" / f"{netlist.block.name}-{key}.json"
         stored = json.loads(self._path.read_text()) if self._path.exists() else {}
         self.known: dict[int, str] = {int(number): verdict for number, verdict in stored.items()}

@@ -6,13 +6,13 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from cee_model.progress import Progress
 from cee_tb.mutation import cache, mutants, trial
 from cee_tb.mutation.blocks import Block, discover
 from cee_tb.mutation.equivalence import Proof, Solver
 from cee_tb.mutation.mutants import Netlist
 from cee_tb.mutation.report import BlockReport, Report, Survivor
 from cee_tb.mutation.trial import Trial
-from cee_tb.progress import Progress
 
 
 def run_all(benches: Path, folder: Path, jobs: int, blocks: Sequence[str] | None = None) -> Report:

@@ -65,6 +65,6 @@ async def ordinary(dut: Any) -> None:
         for token in tokens:
             source.send_nowait(layout.token_bytes(token))
         for logits in model.logits(tokens):
-            assert bytes((await sink.recv()).tdata[:-2]) == layout.token_bytes(logits)
+            assert bytes((await sink.recv()).tdata[:-2]) == layout.token_bytes(logits), "wrong logits"
 
     await _timed(send())

@@ -6,11 +6,11 @@ from statistics import median
 from typing import NamedTuple
 
 from cee_model.folder import load_model
+from cee_model.progress import Progress
 from cee_model.tokens import load_tokens
 from cee_tb import design, runner
 from cee_tb.build import Build, Tuning
 from cee_tb.bulk.job import Job
-from cee_tb.progress import Progress
 
 BENCH = Path(__file__).with_name("bench.py")
 ROUNDS = 3
