@@ -23,13 +23,8 @@ module lrn #(
 );
   localparam int SQUARE = 31, ENERGY = 33;
 
-  logic [47:0] segments[cnn_pkg::LRN_SEGMENTS];
   logic [7:0] write_q;
-
-  always_ff @(posedge clk) begin
-    if (load_valid) segments[write_q] <= load_data;
-    write_q <= loading ? write_q + 8'(load_valid) : '0;
-  end
+  always_ff @(posedge clk) write_q <= loading ? write_q + 8'(load_valid) : '0;
 
   // valid_q[n]: stage n holds a pixel. Stages rest in between, which also spares the simulator.
   logic [5:0] valid_q;
@@ -66,11 +61,13 @@ module lrn #(
     logic [ENERGY-1:0] near, far, energy_q;
     logic [7:0] segment_q, fraction_q, later_fraction_q;
     logic [23:0] base_q, drop_q;
+    logic [47:0] segments[cnn_pkg::LRN_SEGMENTS];  // a copy, since no RAM has a read port for every lane
 
     assign near = ENERGY'(squares_q[(i+1)*SQUARE+:SQUARE]) + ENERGY'(squares_q[(i+3)*SQUARE+:SQUARE]);
     assign far  = ENERGY'(squares_q[i*SQUARE+:SQUARE]) + ENERGY'(squares_q[(i+4)*SQUARE+:SQUARE]);
 
     always_ff @(posedge clk) begin
+      if (load_valid) segments[write_q] <= load_data;
       if (valid_q[1])
         energy_q <= ENERGY'(squares_q[(i+2)*SQUARE+:SQUARE]) + (reach != '0 ? near : '0) + (reach[1] ? far : '0);
       if (valid_q[2]) {segment_q, fraction_q} <= locate(energy_q);

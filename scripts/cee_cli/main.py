@@ -5,11 +5,13 @@ Commands are imported only when they run, so that `--help` never waits for PyTor
 
 import argparse
 import gc
+import io
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import cast
 
 from cee_cli import text_options
 from cee_cli.terminal import printable
@@ -104,6 +106,7 @@ def parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     args = parser().parse_args(arguments)
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every locale has Chinese
     # A termination unwinds like Ctrl-C, which stops the simulator and removes temporary files.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

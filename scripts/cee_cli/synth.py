@@ -59,7 +59,7 @@ def _network(args: Namespace) -> Config:
 
 def _clock(piece: slices.Slice, rtl: Path) -> dict[str, Any]:
     routes = []
-    for seed in clock.SEEDS:
+    for seed in piece.seeds:
         print(f"Routing the {piece.name}, seed {seed}", file=sys.stderr)
         routes.append(clock.route(piece.top, piece.parameters, seed, rtl)._asdict())
     return {"slice": piece.name, "mhz": median(route["mhz"] for route in routes), "routes": routes}
@@ -86,7 +86,7 @@ def _describe(found: dict[str, Any]) -> str:
     middle = next(route for route in found["routes"] if route["mhz"] == found["mhz"])
     each = ", ".join(str(route["mhz"]) for route in found["routes"])
     return (
-        f"{found['mhz']} MHz: {found['slice']} (routed on an ECP5-85k, grade 8; the median of {each})\n"
+        f"{found['mhz']} MHz: {found['slice']} (routed on an ECP5-85k, grade 8; by seed: {each})\n"
         f"  uses  {', '.join(f'{count:,} {cell}' for cell, count in middle['used'].items())}\n"
         f"  critical path, {middle['logic_ns']} ns of logic and {middle['routing_ns']} ns of routing\n"
         f"  from  {middle['start']}\n  to    {middle['end']}"

@@ -43,3 +43,17 @@ def test_an_unreachable_registry_is_named(cee, registry, monkeypatch):
     done = cee("setup")
     assert done.status == 2
     assert "conda-forge: connection refused" in done.err
+
+
+def test_a_home_with_a_space_gets_a_private_cache_elsewhere(refused, tmp_path, monkeypatch):
+    monkeypatch.delenv("CEE_CACHE", raising=False)
+    monkeypatch.setattr(tools, "_SHARED_CACHES", tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "用户"))
+    assert tools.cache_dir() == tmp_path / "用户/cee-dgcnn"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "新 用户"))
+    elsewhere = tools.cache_dir()
+    assert (elsewhere.parent, elsewhere.stat().st_mode & 0o777) == (tmp_path, 0o700)
+    elsewhere.chmod(0o777)
+    assert "not yours alone" in refused("setup")
+    monkeypatch.setenv("CEE_CACHE", str(tmp_path / "新 用户"))
+    assert "a space in it" in refused("setup")

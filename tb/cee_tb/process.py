@@ -39,5 +39,5 @@ def run(
 def explain(problem: str, log: Path) -> str:
     """What went wrong, with the log's errors or else its last lines."""
     lines = log.read_text(errors="replace").splitlines()
-    said = [line for line in lines if "error" in line.lower()]
+    said = [line for line in lines if "error:" in line.lower()]
     return "\n".join([problem, *(said[:10] or lines[-5:])])

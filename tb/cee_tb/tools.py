@@ -28,10 +28,27 @@ TOOLS = {
 
 # An outer make or Python must not configure the make and Python that Verilator starts.
 _WITHHELD = ("MAKEFLAGS", "MFLAGS", "MAKELEVEL", "PYTHONHOME", "PYTHONPATH")
+_SHARED_CACHES = Path("/var/tmp")
 
 
 def cache_dir() -> Path:
-    return Path(os.environ.get("CEE_CACHE") or user_cache_path("cee-dgcnn")).absolute()
+    """Verilator and make cannot work under a path with a space in it."""
+    chosen = os.environ.get("CEE_CACHE")
+    folder = Path(chosen or user_cache_path("cee-dgcnn")).resolve()
+    if not re.search(r"\s", str(folder)):
+        return folder
+    if chosen:
+        raise InputError(f"CEE_CACHE is {folder}, and Verilator cannot work under a path with a space in it")
+    return _private(_SHARED_CACHES / f"cee-dgcnn-{os.getuid()}")
+
+
+def _private(folder: Path) -> Path:
+    """Programs are run from it, so nobody else may have made it or be able to write there."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    status = folder.lstat()
+    if status.st_uid != os.getuid() or status.st_mode & 0o022:
+        raise InputError(f"{folder} is not yours alone; set CEE_CACHE to a folder whose path has no space")
+    return folder
 
 
 def prefix() -> Path:

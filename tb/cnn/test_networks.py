@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from cee_model import arithmetic
-from cee_model.cnn.network import LRN_SEGMENTS, Conv, Layer, Network, Pool, Window
+from cee_model.cnn.network import Conv, Layer, Network, Pool, Window
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import quantize
 from cee_model.errors import InputError
@@ -115,8 +115,7 @@ def test_a_bad_parameter_stops_elaboration(simulator, change, message):
 
 def test_on_chip_ram_is_under_2_mb():
     log = (yosys.run_on("cnn_engine", {}, "stat") / yosys.LOG).read_text()
-    lrn_copies = 31 * LRN_SEGMENTS * 48  # its table has a read port for each lane
-    assert 1.5e6 < (float(re.findall(r"(\S+) memory bits", log)[-1]) + lrn_copies) / 8 <= 2e6
+    assert 1.5e6 < float(re.findall(r"(\S+) memory bits", log)[-1]) / 8 <= 2e6
 
 
 def test_the_accelerator_builds_without_the_engine():

@@ -65,8 +65,8 @@ def test_the_full_accelerator_fits_with_its_memories_in_ram(paper_size):
 
 @pytest.mark.signoff
 def test_two_pes_route_at_135_mhz(paper_size):
-    _, top, parameters = slices.two_pes(paper_size)
-    routes = [clock.route(top, parameters, seed) for seed in clock.SEEDS]
+    _, top, parameters, seeds = slices.two_pes(paper_size)
+    routes = [clock.route(top, parameters, seed) for seed in seeds]
     assert median(route.mhz for route in routes) >= 135
     for route in routes:
         assert route.used["MULT18X18D"] == 8 * (2 * 3 + 1)

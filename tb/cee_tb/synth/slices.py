@@ -13,10 +13,11 @@ class Slice(NamedTuple):
     name: str
     top: str
     parameters: design.Parameters
+    seeds: tuple[int, ...] = (1,)
 
 
 def two_pes(network: Config) -> Slice:
-    return _pipeline(network, (2, 4))
+    return _pipeline(network, (2, 4))._replace(seeds=(1, 2, 3))
 
 
 def largest(network: Config) -> Slice:
