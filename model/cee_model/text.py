@@ -147,6 +147,7 @@ class TextModel:
             raise InputError(f"the encoder {name} is {encoder.width} wide, but the model needs {width}")
         if shape := self.front_end.adapter:
             encoder.merge_adapter(shape.layers, shape.rank, self.adapter)
+        encoder.tune_for_inference()
         return encoder
 
 

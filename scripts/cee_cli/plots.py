@@ -18,11 +18,11 @@ def overlap(builds: list[dict[str, Any]], path: Path) -> None:
         for axes, build in zip(panels, (builds[0], builds[-1]), strict=True):
             for layer, (first, last) in enumerate(build["layer_spans"]):
                 axes.barh(layer, last - first + 1, left=first, color="C0")
-            axes.axvline(build["latency_cycles"], color="C1", label=f"logits out: {build['latency_cycles']}")
-            axes.set(title=f"{build['lanes']} lanes", xlabel="cycles from the first beat in", ylabel="layer")
+            axes.axvline(build["latency_cycles"], color="C1")
+            title = f"{build['lanes']} lanes: logits out at cycle {build['latency_cycles']}"
+            axes.set(title=title, xlabel="cycles from the first beat in", ylabel="layer")
             axes.set_xlim(0, 1.05 * builds[0]["latency_cycles"])
             axes.invert_yaxis()
-            axes.legend(loc="lower left" if build is builds[0] else "lower right")
 
 
 def throughput(hardware: dict[str, Any], path: Path) -> None:
@@ -33,8 +33,8 @@ def throughput(hardware: dict[str, Any], path: Path) -> None:
             for point, row in zip(points, rows, strict=True):
                 if label == "here":
                     axes.annotate(f"{row['lanes']} lanes", point, (-6, 6), textcoords="offset points", ha="right")
-        axes.set(xlabel="DSPs", ylabel="tokens in 1,000 cycles", xlim=(0, None), ylim=(0, None))
         axes.margins(0.1)
+        axes.set(xlabel="DSPs", ylabel="tokens in 1,000 cycles", xlim=(0, None), ylim=(0, None))
         axes.legend()
 
 

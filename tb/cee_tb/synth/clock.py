@@ -47,15 +47,13 @@ def route(top: str, parameters: design.Parameters, seed: int, rtl: Path = design
     report = json.loads((done / "report.json").read_text())
     (clock,) = report["fmax"].values()
     (path,) = (path["path"] for path in report["critical_paths"] if "<async>" not in (path["from"], path["to"]))
-    nets = [step["net"] for step in path if step["type"] == "routing"]
+    ends = _register(path[0]["from"]["cell"]), _register(path[-1]["to"]["cell"])
     routing = sum(step["delay"] for step in path if step["type"] == "routing")
     logic = sum(step["delay"] for step in path) - routing
     used = {cell: counts["used"] for cell, counts in report["utilization"].items() if counts["used"]}
-    return Route(
-        seed, round(clock["achieved"], 1), _signal(nets[0]), _signal(nets[-1]), round(logic, 2), round(routing, 2), used
-    )
+    return Route(seed, round(clock["achieved"], 1), *ends, round(logic, 2), round(routing, 2), used)
 
 
-def _signal(net: str) -> str:
-    """Yosys names a net after the nearest signal of the RTL, and then the cells between the two."""
-    return re.split(r"_(?:TRELLIS|LUT4|CCU2C|MULT18|DP16)", net)[0]
+def _register(cell: str) -> str:
+    """Yosys names a cell after the nearest signal of the RTL, and then the cells between the two."""
+    return re.split(r"_(?:TRELLIS|LUT4|CCU2C|MULT18|DP16)", cell)[0]
