@@ -3,8 +3,9 @@
 Tensors are int32 or wider, and hold int16 data or int8 weights.
 """
 
+from dataclasses import dataclass
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -17,7 +18,8 @@ WEIGHT_MIN, WEIGHT_MAX = -128, 127
 SIGMOID_FRAC = 8
 
 
-class Clamped(NamedTuple):
+@dataclass(frozen=True)
+class Clamped:
     """An int16 result, and what it was before saturation."""
 
     value: Tensor

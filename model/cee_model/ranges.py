@@ -22,13 +22,15 @@ def stage_ranges(network: IntegerModel, batches: Iterable[Tensor], classes: int)
     """The input, each layer, and the first `classes` logits, over float `batches`."""
     config, measures, tokens = network.config, [], 0
     for batch in batches:
-        x, saturated = quantize(batch, config.data_frac)
-        stages = [_measure(x, saturated, x)]
+        given = quantize(batch, config.data_frac)
+        x = given.value
+        stages = [_measure(x, given.saturated, x)]
         for index in range(config.layers):
             layer = network.layer(index, x)
             stages.append(_measure(layer.y, layer.saturated, x))
             x = layer.y
-        logits, saturated = (part[:, :classes] for part in network.classify(x))
+        result = network.classify(x)
+        logits, saturated = result.value[:, :classes], result.saturated[:, :classes]
         measures.append(torch.stack([*stages, _measure(logits, saturated, logits)]))
         tokens += len(batch)
     lowest, highest, clamped, changed = torch.stack(measures).unbind(-1)

@@ -43,6 +43,18 @@ def test_stored_samples_equal_their_embeddings_and_need_no_encoder(text_model, t
     assert_close(dict(load_text_model(tmp_path).samples()), expected, atol=1e-6, rtol=2**-11)
 
 
+def test_a_folder_without_the_sentence_settings_decodes_without_them(text_model, tmp_path):
+    save_text_model(text_model, tmp_path)
+    keys = json.loads((tmp_path / "config.json").read_bytes())
+    keys["text"]["labels"] = {"types": ["收购", "质押"], "longest_trigger": 4, "threshold": 0.5}
+    (tmp_path / "config.json").write_text(json.dumps(keys))
+    logits = torch.tensor([[999, 999, -999, -999], [130, 130, -999, -999]])
+    assert [event.span for event in load_text_model(tmp_path).decode("甲乙", logits)] == [
+        (0, 1, "收购"),
+        (1, 2, "收购"),
+    ]
+
+
 def test_topics_are_saved_with_the_model(text_model, tmp_path):
     topics = Topics(torch.ones(BUCKETS).half(), torch.randn(BUCKETS, 2).half(), torch.randn(2).half())
     labels = text_model.decoder.with_settings(topic_share=0.5).labels

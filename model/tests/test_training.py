@@ -25,9 +25,7 @@ SENTENCES = [
 @pytest.fixture
 def adapted(tiny_bert, tmp_path):
     def run(folder="a", sentences=SENTENCES, **settings):
-        recipe = AdapterRecipe(
-            **{"layers": 1, "epochs": 4, "rank": 2, "batch_characters": 4, "peak_rate": 0.01} | settings
-        )
+        recipe = AdapterRecipe(**{"layers": 1, "rank": 2, "batch_characters": 4, "peak_rate": 0.01} | settings)
         return adapt(str(tiny_bert), sentences, ["丙质押" * 9], labels_of(sentences), recipe, tmp_path / folder)
 
     return run
