@@ -26,7 +26,7 @@ module dot_products #(
     assign weights = s_weights[k*TERMS*8+:TERMS*8];
 
     for (genvar level = 0; level <= LEVELS; level++) begin : g_level
-      for (genvar i = 0; i < TERMS >> level; i++) begin : g_node
+      for (genvar i = 0; i < 1 << LEVELS - level; i++) begin : g_node
         logic signed [23+level:0] sum_q;
         if (level == 0) begin : g_multiply
           always_ff @(posedge clk)

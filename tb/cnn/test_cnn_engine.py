@@ -147,6 +147,27 @@ async def high_bits_of_strides_and_sizes_lead_out_of_the_arena(dut):
         await system.end("RANGE")
 
 
+@scenario(20_000)
+async def noise_for_a_descriptor_or_an_argument_is_refused(dut):
+    system = await System.started(dut)
+    for _ in range(12):
+        noise = {name: random.getrandbits(bits) for name, bits in descriptor.widths().items()}
+        del noise["magic"], noise["images"]
+        await system.begin(system.short, index=0, **noise)
+        await system.end("BAD_DESCRIPTOR")
+    legal = {"arena": 0, "arena_words": 4, "scratch": 2, "passes": 1}
+    for name, value, error in [
+        ("arena", 2**64 - 1, "MISALIGNED"),
+        ("arena", 2**64 - WORD, "RANGE"),
+        ("arena_words", 2**32 - 1, "RANGE"),
+        ("scratch", 2**32 - 1, "RANGE"),
+        ("passes", 2**32 - 1, "OVERLAP"),
+    ]:
+        await system.driver.start("RUN", **legal | {name: value})
+        await system.end(error)
+    await system.good_job()
+
+
 @scenario(150_000)
 async def bus_errors_aborts_and_resets(dut):
     system = await System.started(dut, 0.2)

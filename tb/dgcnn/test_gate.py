@@ -14,6 +14,7 @@ from cee_tb.stimulus import awkward
 
 PARAMETERS = {
     "glu": {"LANES": 2, "GATE": 2, "OPENING_DELAY": 1, "STAGES": 2},
+    "glu-wide": {"LANES": 32, "GATE": 2, "OPENING_DELAY": 1, "STAGES": 1},
     "highway": {"LANES": 2, "GATE": 0, "OPENING_DELAY": 1, "STAGES": 1},
     "input": {"LANES": 32, "GATE": 1, "OPENING_DELAY": 2, "STAGES": 1},
 }

@@ -1,5 +1,6 @@
 """This machine's processor on the same network, beside the accelerator; and from text to events."""
 
+import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from cee_cli import paper
 from cee_cli.benchmarks import workload
+from cee_model.errors import InputError
 from cee_model.floating import FloatModel
 from cee_model.text import load_text_model
 from cee_tb import stimulus, timing
@@ -24,6 +26,8 @@ SENTENCES = 64
 
 
 def measure(mhz: float) -> dict[str, Any]:
+    if not shutil.which("g++"):
+        raise InputError("PyTorch's fastest path is torch.compile, which needs g++ on PATH")
     accelerator = mhz * 1e6 / timing.predict(paper.NETWORK, 32).cycles_per_token
     text = _text_to_events()  # first, since it is the one that may lack its encoder
     paths = _paths()
