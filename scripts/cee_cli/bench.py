@@ -2,7 +2,6 @@
 
 import json
 import math
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
@@ -23,9 +22,10 @@ def run(args: Namespace) -> bool:
         args.plots.mkdir(parents=True, exist_ok=True)
         outputs.check_writable(args.plots / "overlap.png")
     parts: dict[str, tuple[Callable[[], Any], Callable[[Any], str]]] = {
+        # First, since it is the one that may lack something.
+        "processor": (partial(processor.measure, args.mhz), processor.describe),
         "hardware": (partial(hardware.measure, args.mhz), hardware.describe),
         "checking": (checking.measure, checking.describe),
-        "processor": (partial(processor.measure, args.mhz), processor.describe),
     }
     found = {}
     for name in [args.only] if args.only else parts:
@@ -33,7 +33,7 @@ def run(args: Namespace) -> bool:
         try:
             found[name] = measure()
         except SimulationError as error:
-            print(f"FAIL  {error}", file=sys.stderr)
+            print(json.dumps({**found, "error": str(error)}) if args.json else f"FAIL  {error}")
             return False
         if name == "hardware" and args.plots:
             plots.overlap(found[name]["builds"], args.plots / "overlap.png")

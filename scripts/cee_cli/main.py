@@ -33,7 +33,7 @@ def parser() -> argparse.ArgumentParser:
 
     def add_build_options(sub: argparse.ArgumentParser, default: str = "the shipped one") -> None:
         sub.add_argument("--model", type=Path, metavar="DIR", help=f"model folder (default: {default})")
-        sub.add_argument("--lanes", type=int, metavar="N", help="1 to 32 (default: the most that fit)")
+        sub.add_argument("--lanes", type=int, metavar="N", help="1 to 32 (default: the most that divide the length)")
 
     def add_array_options(sub: argparse.ArgumentParser) -> None:
         sub.add_argument("--vec", type=int, default=16, metavar="N", help="CNN input channels a cycle (default: 16)")

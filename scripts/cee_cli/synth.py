@@ -30,19 +30,19 @@ def run(args: Namespace) -> bool:
     area = Area.of(network, lanes, rtl)
     print("Synthesizing the CNN engine", file=sys.stderr)
     cnn = by_block("cnn_engine", engine.parameters, rtl)
-    clocks = [_clock(piece, rtl) for piece in routed]
+    clocks = (_clock(piece, rtl) for piece in routed)  # lazily, so that the tables come first
 
     if args.json:
         facts = {"lanes": lanes, "classes": network.classes, "dsp_per_lane_layer": area.dsp_per_lane_layer}
         facts |= {"fits": area.fits, "most_classes": area.most_classes}
-        print(json.dumps({**_counts(area.blocks), **facts, "cnn": _counts(cnn), "clocks": clocks}))
+        print(json.dumps({**_counts(area.blocks), **facts, "cnn": _counts(cnn), "clocks": [*clocks]}))
         return True
     print(f"Accelerator, {lanes} lanes, {network.layers} layers, {network.classes} classes (synthesized)")
     print(_table(area.blocks))
     print(f"\n{area.dsp_per_lane_layer:.3g} DSPs for each lane and layer.")
     verdict = "It fits" if area.fits else "It does NOT fit"
     print(f"{verdict} in {BUDGET:.0%} of the device. The most classes that do: {area.most_classes} (derived).")
-    print(f"\nCNN engine, {engine.vec_size}x{engine.cu_num} (synthesized)\n{_table(cnn)}")
+    print(f"\nCNN engine, {engine.vec_size}x{engine.cu_num} (synthesized)\n{_table(cnn)}", flush=True)
     for found in clocks:
         print(f"\n{_describe(found)}")
     return True

@@ -1,6 +1,5 @@
 """This machine's processor on the same network, beside the accelerator; and from text to events."""
 
-import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -12,6 +11,7 @@ import numpy as np
 import torch
 from tabulate import tabulate
 from torch import Tensor
+from torch._dynamo.exc import BackendCompilerFailed
 
 from cee_cli import paper
 from cee_cli.benchmarks import workload
@@ -26,10 +26,8 @@ SENTENCES = 64
 
 
 def measure(mhz: float) -> dict[str, Any]:
-    if not shutil.which("g++"):
-        raise InputError("PyTorch's fastest path is torch.compile, which needs g++ on PATH")
     accelerator = mhz * 1e6 / timing.predict(paper.NETWORK, 32).cycles_per_token
-    text = _text_to_events()  # first, since it is the one that may lack its encoder
+    text = _text_to_events()
     paths = _paths()
     host = text["seconds_per_character"] - text["network_seconds_per_character"]
     return {
@@ -72,7 +70,10 @@ def _paths() -> dict[str, float]:
     rates = {}
     for name, (function, values) in paths.items():
         print(f"Timing PyTorch: {name}", file=sys.stderr)
-        rates[name] = max(size / _seconds(partial(function, values[:size].clone())) for size in BATCHES)
+        try:
+            rates[name] = max(size / _seconds(partial(function, values[:size].clone())) for size in BATCHES)
+        except BackendCompilerFailed as error:
+            raise InputError(f"torch.compile needs g++ and Python's headers: {str(error).splitlines()[0]}") from error
     return rates
 
 

@@ -36,12 +36,13 @@ class Area:
     @property
     def most_classes(self) -> int:
         """That fit the budget, if the classifier grows in proportion and the rest stays."""
-        spare = [
-            (BUDGET * limit - used) * self.config.classes // classifier
-            for used, classifier, limit in zip(self.whole, self._inside("classifier"), XCKU115, strict=True)
-            if classifier
-        ]
-        return max(0, min(MAX_CLASSES, self.config.classes + int(min(spare))))
+        classes = self.config.classes
+        limits = list(zip(self.whole, self._inside("classifier"), XCKU115, strict=True))
+
+        def fit(count: int) -> bool:
+            return all(used + own * (count - classes) / classes <= BUDGET * limit for used, own, limit in limits)
+
+        return max(filter(fit, range(1, MAX_CLASSES + 1)), default=0)
 
     def _inside(self, module: str) -> Resources:
         return total(block for name, block in self.blocks.items() if module in (name, *block.inside))
