@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from argparse import Namespace
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def run(args: Namespace) -> bool:
         draft = Path(beside, "export")
         _write_rtl(draft, design.parameters(model.config, lanes))
         _write_software(draft, model)
-        shutil.copytree(Path(__file__).with_name("vivado"), draft / "vivado", copy_function=shutil.copyfile)
+        _copy(Path(__file__).with_name("vivado").iterdir(), draft / "vivado")
         files = sorted(str(path.relative_to(draft)) for path in draft.rglob("*") if path.is_file())
         # Moving into a folder that exists keeps it valid as somebody's working directory.
         out.mkdir(exist_ok=True)
@@ -45,12 +46,17 @@ def run(args: Namespace) -> bool:
     return True
 
 
+def _copy(paths: Iterable[Path], folder: Path) -> None:
+    """Without their modes, since an installed package may be read-only."""
+    folder.mkdir(parents=True)
+    for path in paths:
+        shutil.copyfile(path, folder / path.name)
+
+
 def _write_rtl(folder: Path, parameters: design.Parameters) -> None:
-    (folder / "rtl").mkdir(parents=True)
     paths = design.sources("accelerator")
     sources = [f"rtl/{path.name}" for path in paths]
-    for path, source in zip(paths, sources, strict=True):
-        shutil.copyfile(path, folder / source)
+    _copy(paths, folder / "rtl")
     top = f"rtl/{TOP}.v"
     (folder / top).write_text(_verilog_2001_top(parameters))
     (folder / "files.f").write_text("\n".join([*sources, top, ""]))
