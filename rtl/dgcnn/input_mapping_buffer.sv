@@ -74,7 +74,7 @@ module input_mapping_buffer #(
   assign right = BEAT'(ahead >> SPAN);
 
   // The centre beat and the DILATION values before it.
-  logic [SPAN-1:0] history_q;
+  (* keep *) logic [SPAN-1:0] history_q;  // in a DSP, its reset would also clear the pre-adder's register
   logic [BEAT+SPAN-1:0] behind;
   logic emit;
 

@@ -21,7 +21,7 @@ module round_saturate_proof #(
 
     for (genvar i = 0; i < COUNT; i++) begin : g_sum
       wide_t raised, value;  // sum / 2^shift + 1/2 + bias and the result, both times ONE
-      assign raised = wide_t'($signed({sums[i], 1'b0})) + HALF + wide_t'($signed({biases[i], (shift + 1)'(0)}));
+      assign raised = wide_t'($signed({sums[i], 1'b0})) + (HALF + wide_t'($signed({biases[i], (shift + 1)'(0)})));
       assign value = wide_t'($signed({values[i], (shift + 1)'(0)}));
       assign over[shift][i] = raised >= 32768 * ONE;
       assign under[shift][i] = raised < -32768 * ONE;
