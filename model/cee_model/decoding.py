@@ -29,10 +29,8 @@ class Decoder:
     def decode(self, text: str, logits: Tensor) -> list[Event]:
         """The events in float `[len(text), classes]`, in the text's order. Within a type, the best wins an overlap."""
         sentences = sentence_slices(text)
-        starts, repeat_bar = (
-            [part.start for part in sentences],
-            _sigmoid(self.labels.threshold + self.labels.repeat_margin),
-        )
+        starts = [part.start for part in sentences]
+        repeat_bar = _sigmoid(self.labels.threshold + self.labels.repeat_margin)
         events: list[Event] = []
         taken: set[tuple[int, str]] = set()
         reported: set[tuple[int, str]] = set()

@@ -26,13 +26,15 @@ def overlap(builds: list[dict[str, Any]], path: Path) -> None:
 
 
 def throughput(hardware: dict[str, Any], path: Path) -> None:
+    def point(row: dict[str, Any]) -> tuple[int, float]:
+        return row["dsp"], 1000 / row["cycles_per_token"]
+
     with _panels(1, "Throughput (simulated) against DSPs (synthesized)", path) as (axes,):
-        for label, rows in (("here", hardware["builds"]), ("the paper (derived)", [hardware["paper"]])):
-            points = [(row["dsp"], 1000 / row["cycles_per_token"]) for row in rows]
-            axes.plot(*zip(*points, strict=True), "o-", label=label)
-            for point, row in zip(points, rows, strict=True):
-                if label == "here":
-                    axes.annotate(f"{row['lanes']} lanes", point, (-6, 6), textcoords="offset points", ha="right")
+        ours = {row["lanes"]: point(row) for row in hardware["builds"]}
+        axes.plot(*zip(*ours.values(), strict=True), "o-", label="here")
+        axes.plot(*point(hardware["paper"]), "o", label="the paper (derived)")
+        for lanes, place in ours.items():
+            axes.annotate(f"{lanes} lanes", place, (-6, 6), textcoords="offset points", ha="right")
         axes.margins(0.1)
         axes.set(xlabel="DSPs", ylabel="tokens in 1,000 cycles", xlim=(0, None), ylim=(0, None))
         axes.legend()

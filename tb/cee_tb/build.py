@@ -102,7 +102,7 @@ class Build:
             flags += ["--coverage-line", "--coverage-expr", "--coverage-toggle", "--coverage-max-width", "65536"]
         if self.tuning == "run":
             return [*flags, "--output-split", "200000", "--output-split-cfuncs", "2000"]
-        # Loops over lanes stay loops: a seventh of the compile time, and a fortieth of the speed.
+        # Less code for the compiler: about half its time, and a fortieth of the speed.
         return [*flags, "--unroll-count", "1", "-fno-expand", "--output-split", "0"]
 
     def _make_flags(self) -> list[str]:
