@@ -9,6 +9,8 @@ from torch import Tensor
 from cee_model import arithmetic
 from cee_model.config import Config
 
+TILE_VALUES = 1 << 16  # few enough to stay in the processor's cache through all layers
+
 
 @dataclass(frozen=True)
 class LayerTrace:
@@ -49,6 +51,11 @@ class IntegerModel:
     fc_weight: Tensor  # int8 [classes, length]
     fc_bias: Tensor  # int16 [classes]
 
+    @property
+    def tile_tokens(self) -> int:
+        """How many tokens `run` takes fastest."""
+        return TILE_VALUES // self.config.length
+
     def layer(self, index: int, x: Tensor) -> LayerTrace:
         config, x = self.config, x.int()
         left, right = arithmetic.neighbours(x, config.dilations[index])
@@ -80,4 +87,4 @@ class IntegerModel:
         return Trace(**vars(outputs), layers=layers)
 
     def logits(self, tokens: Tensor) -> Tensor:
-        return self.run(tokens).logits
+        return torch.cat([self.run(tile).logits for tile in tokens.split(self.tile_tokens)])

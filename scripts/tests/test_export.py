@@ -1,4 +1,6 @@
 import json
+import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -7,7 +9,7 @@ import pytest
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 
-from cee_tb import runner, tools
+from cee_tb import design, runner, tools
 from cee_tb.bench import scenario
 from cee_tb.build import Build
 from cee_tb.host.accelerator import Accelerator
@@ -74,3 +76,13 @@ def test_nothing_is_overwritten_or_half_written(exported, refused, tmp_path):
     assert (exported / "files.f").read_text() == "edited"
     assert "lane count" in refused("export", "other", "--lanes", 3)
     assert [path.name for path in tmp_path.iterdir()] == [exported.name]
+
+
+def test_a_read_only_package_exports_files_that_can_be_edited(cee, vectors, tmp_path, monkeypatch):
+    installed = shutil.copytree(design.RTL, tmp_path / "installed")
+    sources = design.sources("accelerator", installed)
+    for source in sources:
+        source.chmod(0o444)
+    monkeypatch.setattr(design, "sources", lambda top: sources)
+    assert cee("export", "out", "--model", vectors / "input-gate").status == 0
+    assert all(Path("out/rtl", source.name).stat().st_mode & stat.S_IWUSR for source in sources)

@@ -76,6 +76,13 @@ def test_eval_counts_an_unknown_type_as_missed_and_says_so(cee, home):
     assert rows[1:3] == [["0.00"] * 3 + ["1", "classification"], ["100.00"] * 3 + ["1", "identification"]]
 
 
+def test_a_terminal_without_chinese_gets_escapes(cee, home, monkeypatch):
+    terminal = io.BytesIO()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(terminal, "ascii", write_through=True))
+    assert cee("eval", home / "corpus.json", "--model", home / "model").status == 0
+    assert "押".encode("ascii", "backslashreplace") in terminal.getvalue()
+
+
 def test_a_wrong_rtl_fails_eval_and_extract(cee, extract, home, monkeypatch):
     run = type("Run", (), {"report": Report(error="the output hung")})
     monkeypatch.setattr(rtl_backend, "simulate", lambda job, folder: run)

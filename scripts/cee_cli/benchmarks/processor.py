@@ -7,7 +7,6 @@ from functools import partial
 from itertools import cycle, islice
 from typing import Any
 
-import numpy as np
 import torch
 from tabulate import tabulate
 from torch import Tensor
@@ -18,7 +17,7 @@ from cee_cli.benchmarks import workload
 from cee_model.errors import InputError
 from cee_model.floating import FloatModel
 from cee_model.text import load_text_model
-from cee_tb import stimulus, timing
+from cee_tb import timing
 
 BATCHES = (16, 64, 256)
 SECONDS = 1.0  # of each timing, at least
@@ -58,9 +57,8 @@ def describe(found: dict[str, Any]) -> str:
 @torch.inference_mode()
 def _paths() -> dict[str, float]:
     """Tokens a second, each at its best batch size."""
-    network, rng = paper.NETWORK, np.random.default_rng(1)
-    integer = stimulus.live_model(rng, network)
-    tokens = stimulus.live_tokens(rng, network, max(BATCHES))
+    integer, tokens = workload.model_and_tokens(max(BATCHES))
+    network = integer.config
     paths: dict[str, tuple[Callable[[Tensor], Tensor], Tensor]] = {"integers, bit-exact": (integer.logits, tokens)}
     for name, dtype in (("float32", torch.float32), ("bfloat16", torch.bfloat16)):
         model = FloatModel(network.length, network.dilations, network.gate, network.classes).to(dtype)

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from torch import Tensor
 
 from cee_cli.paper import NETWORK
 from cee_model.folder import save_model
+from cee_model.integer import IntegerModel
 from cee_tb import stimulus
 from cee_tb.bulk.job import Job
 
@@ -18,9 +20,14 @@ def gops(tokens_per_second: float) -> float:
     return 2 * MULTIPLY_ADDS * tokens_per_second / 1e9
 
 
+def model_and_tokens(count: int) -> tuple[IntegerModel, Tensor]:
+    rng = np.random.default_rng(1)
+    return stimulus.live_model(rng, NETWORK), stimulus.live_tokens(rng, NETWORK, count)
+
+
 def job(folder: Path, tokens: int, lanes: int) -> Job:
     """`folder` must be empty."""
-    rng = np.random.default_rng(1)
-    save_model(stimulus.live_model(rng, NETWORK), folder / "model")
-    np.save(folder / "tokens.npy", stimulus.live_tokens(rng, NETWORK, tokens))
+    model, values = model_and_tokens(tokens)
+    save_model(model, folder / "model")
+    np.save(folder / "tokens.npy", values)
     return Job(model=folder / "model", input=folder / "tokens.npy", lanes=lanes)

@@ -12,13 +12,11 @@ from cee_tb.bulk.capture import UNKNOWN, Capture, Values
 from cee_tb.bulk.job import Mismatch
 from cee_tb.layout import result_rows
 
-TILE_VALUES = 1 << 16  # few enough to stay in the processor's cache through all layers
-
 
 def mismatches(model: IntegerModel, tokens: Tensor, capture: Capture, first_token: int) -> list[tuple[int, Mismatch]]:
     """For each stage and tile with wrong values: how many, and the first."""
     found: list[tuple[int, Mismatch]] = []
-    stages, size = [*capture.layers, capture.results.ravel()], TILE_VALUES // model.config.length
+    stages, size = [*capture.layers, capture.results.ravel()], model.tile_tokens
 
     def hold(start: int, layer: int, expected: Values, explain: Callable[[int, int], str]) -> None:
         actual = stages[layer][start * expected.shape[1] :][: expected.size]

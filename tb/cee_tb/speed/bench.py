@@ -7,14 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import cocotb
-import torch
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
 from cee_tb import clocking, layout
 from cee_tb.bulk.checker import Checker
-from cee_tb.bulk.compare import TILE_VALUES
 from cee_tb.bulk.job import Job
 from cee_tb.settings import settings
 
@@ -64,7 +62,7 @@ async def ordinary(dut: Any) -> None:
 
     async def send() -> None:
         tokens = file.read(0, len(file))
-        expected = torch.cat([model.logits(tile) for tile in tokens.split(TILE_VALUES // model.config.length)])
+        expected = model.logits(tokens)
         for token in tokens:
             source.send_nowait(layout.token_bytes(token))
         for logits in expected:
