@@ -59,6 +59,7 @@ def sample(model: Path, out: Path) -> None:
         examples,
         vectors=examples.vectors[chosen],
         targets=examples.targets[chosen],
+        weights=examples.weights[chosen],
         teacher=examples.teacher[chosen],
         dev_vectors=examples.dev_vectors[likely_triggers(examples)],
     )

@@ -17,6 +17,7 @@ from cee_model.checkpoint import Checkpoint
 from cee_model.corpus import Sentence
 from cee_model.descent import descend
 from cee_model.encoder import Encoder, Piece, like_lengths
+from cee_model.groups import label_weights
 from cee_model.labels import Labels
 from cee_model.progress import progress
 from cee_model.recipes import AdapterRecipe
@@ -69,6 +70,7 @@ def _adapt(
 
     pieces = encoder.pieces([sentence.text for sentence in sentences] + list(other_texts))
     targets = [labels.targets(len(sentence.text), sentence.spans) for sentence in sentences]
+    weights = label_weights(sentences, labels.types, recipe.other_group_weight)
     trained = [piece for piece in pieces if piece.owner < len(sentences)]
     batches = [batch for _ in range(recipe.epochs) for batch in _shuffled(trained, recipe.batch_characters)]
 
@@ -81,9 +83,9 @@ def _adapt(
             return encoder.upper(batch, [states[piece] for piece in batch])
 
     def loss_of(batch: Sequence[Piece]) -> Tensor:
-        wanted = torch.cat([targets[piece.owner][piece.start : piece.stop] for piece in batch])
         logits = head(torch.cat(vectors_of(batch)).float())
-        return binary_cross_entropy_with_logits(logits, wanted.to(logits), reduction="sum") / recipe.batch_characters
+        wanted, weight = (_kept_rows(batch, by_text).to(logits) for by_text in (targets, weights))
+        return binary_cross_entropy_with_logits(logits, wanted, weight, reduction="sum") / recipe.batch_characters
 
     with disable_input_dtype_casting(encoder.top):
         trainable = nn.ModuleDict({"top": encoder.top, "head": head})
@@ -93,6 +95,10 @@ def _adapt(
                 states.update(zip(batch, (rows.bfloat16().cpu() for rows in vectors_of(batch)), strict=True))
     vectors = torch.cat([states[piece] for piece in pieces])
     return Adapted(encoder.adapter(), vectors, head.weight.detach().cpu(), head.bias.detach().cpu())
+
+
+def _kept_rows(batch: Sequence[Piece], by_text: Sequence[Tensor]) -> Tensor:
+    return torch.cat([by_text[piece.owner][piece.start : piece.stop] for piece in batch])
 
 
 def _shuffled(pieces: Sequence[Piece], characters: int) -> list[list[Piece]]:

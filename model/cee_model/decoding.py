@@ -28,13 +28,12 @@ class Decoder:
 
     def decode(self, text: str, logits: Tensor) -> list[Event]:
         """The events in float `[len(text), classes]`, in the text's order. Within a type, the best wins an overlap."""
-        sentences = sentence_slices(text)
-        starts = [part.start for part in sentences]
+        starts = [part.start for part in sentence_slices(text)]
         repeat_bar = _sigmoid(self.labels.threshold + self.labels.repeat_margin)
         events: list[Event] = []
         taken: set[tuple[int, str]] = set()
         reported: set[tuple[int, str]] = set()
-        candidates = self._candidates(text, self._with_topics(text, sentences, logits))
+        candidates = self._candidates(text, self.weigh([text], logits))
         for event in sorted(candidates, key=lambda event: -event.score):
             characters = {(offset, event.type) for offset in range(event.start, event.end)}
             topic = bisect_right(starts, event.start), event.type
@@ -44,11 +43,13 @@ class Decoder:
                 events.append(event)
         return sorted(events, key=lambda event: event.span)
 
-    def _with_topics(self, text: str, sentences: list[slice], logits: Tensor) -> Tensor:
+    def weigh(self, texts: Sequence[str], logits: Tensor) -> Tensor:
+        """The texts' logits, end to end, with the topic model's share added."""
         logits = logits.to(torch.float64, copy=True)
         if self.topics is not None and self.labels.topic_share:
-            for part in sentences:
-                logits[part] += self.labels.topic_share * self.topics.log_chances(text[part]).repeat_interleave(2)
+            for text, rows in zip(texts, logits.split([len(text) for text in texts]), strict=True):
+                for part in sentence_slices(text):
+                    rows[part] += self.labels.topic_share * self.topics.log_chances(text[part]).repeat_interleave(2)
         return logits
 
     def _candidates(self, text: str, logits: Tensor) -> Iterator[Event]:

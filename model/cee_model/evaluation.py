@@ -1,6 +1,7 @@
 """Score a model's logits against labelled sentences."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from torch import Tensor
@@ -11,7 +12,7 @@ from cee_model.labels import Span
 from cee_model.scoring import Score, score
 
 THRESHOLDS = sorted((quarter / 4 for quarter in range(-12, 13)), key=abs)  # a tie goes to the one nearest zero
-SETTINGS = {"topic_share": (0.0, 0.5, 1.0), "repeat_margin": (0.0, 0.5, 1.0, 2.0)}
+SETTINGS = {"topic_share": (0.0, 0.5, 1.0, 1.5, 2.0), "repeat_margin": (0.0, 0.5, 1.0, 2.0)}
 
 
 class Evaluation(NamedTuple):
@@ -37,7 +38,10 @@ def score_logits(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor
 
 
 def with_best_threshold(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> Decoder:
-    return _best((decoder.with_settings(threshold=threshold) for threshold in THRESHOLDS), sentences, logits)
+    # The topics are slow to weigh, and the same at every threshold.
+    weighed, bare = decoder.weigh([sentence.text for sentence in sentences], logits), Decoder(decoder.labels)
+    best = _best((bare.with_settings(threshold=threshold) for threshold in THRESHOLDS), sentences, weighed)
+    return replace(best, topics=decoder.topics)
 
 
 def with_best_settings(decoder: Decoder, sentences: Sequence[Sentence], logits: Tensor) -> Decoder:

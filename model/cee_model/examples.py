@@ -28,6 +28,7 @@ _SENTENCES = TypeAdapter(list[Sentence])
 class Examples:
     vectors: Tensor  # bfloat16 [sampled training characters, width]
     targets: Tensor  # bool [sampled training characters, classes]
+    weights: Tensor  # likewise: how far each target is trusted
     teacher: Tensor  # likewise: the logits of the linear head that the adapter was trained under
     dev_vectors: Tensor  # bfloat16 [characters, width]: all of `dev`, end to end
     dev_teacher: Tensor
@@ -41,6 +42,7 @@ class Examples:
     def read(cls, folder: Path) -> Self:
         tensors = TensorFile(folder, EXAMPLES_FILE).group("")
         dev = _SENTENCES.validate_json(tensors.pop("dev").numpy().tobytes())
+        tensors.setdefault("weights", torch.ones_like(tensors["teacher"]))
         return cls(**tensors, dev=dev)
 
 

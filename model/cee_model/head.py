@@ -35,12 +35,13 @@ def train_head(examples: Examples, recipe: HeadRecipe, device: str = "cpu") -> H
 
 def fit(model: nn.Module, examples: Examples, recipe: HeadRecipe, device: str) -> None:
     """Train any map from vectors to logits on `device`, and leave it on the CPU."""
-    vectors = examples.vectors.to(device)
-    targets = torch.lerp(examples.targets.float(), examples.teacher.sigmoid(), recipe.teacher_share).to(device)
+    vectors, taught = examples.vectors.to(device), recipe.teacher_share
+    weights = (taught + (1 - taught) * examples.weights).to(device)
+    targets = torch.lerp(examples.targets.float().to(device), examples.teacher.sigmoid().to(device), taught / weights)
 
     def loss_of(batch: Tensor) -> Tensor:
         logits = model(dropout(vectors[batch].float(), recipe.dropout))
-        return binary_cross_entropy_with_logits(logits, targets[batch], reduction="sum") / len(batch)
+        return binary_cross_entropy_with_logits(logits, targets[batch], weights[batch], reduction="sum") / len(batch)
 
     batches = random_batches(len(vectors), recipe.steps, recipe.batch_size)
     descend(model.to(device), batches, loss_of, recipe.peak_rate, "head")

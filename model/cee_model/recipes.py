@@ -16,6 +16,7 @@ class AdapterRecipe:
     epochs: int = 4
     batch_characters: int = 768
     peak_rate: float = 8e-4
+    other_group_weight: float = 1.0  # in the loss, of the types that a sentence may not have been labelled for
     bfloat16: bool = False
     seed: int = 0
 

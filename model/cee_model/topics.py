@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, embedding_bag, logsigmoid, normalize
 
 from cee_model.corpus import Sentence
+from cee_model.groups import type_groups
 
 BUCKETS = 1 << 16
 WEIGHT_DECAY = 1 / 60
@@ -36,13 +37,16 @@ class Topics(NamedTuple):
         return logsigmoid(_features(self.rarity, buckets) @ self.weight[buckets].float() + self.bias)
 
 
-def train_topics(labelled: Sequence[Sentence], types: Sequence[str]) -> Topics:
+def train_topics(labelled: Sequence[Sentence], types: Sequence[str], by_group: bool = False) -> Topics:
+    """With `by_group`, and types that fall into several groups, each type gets the chance of its group."""
+    groups = type_groups(labelled, types)
+    topic = dict(zip(types, groups if by_group and any(groups) else range(len(types)), strict=True))
     bags, present = [], []
     for line in labelled:
         for part in sentence_slices(line.text):
             bags.append(_buckets(line.text[part]))
-            here = {span.type for span in line.spans if part.start <= span.start < part.stop}
-            present.append([kind in here for kind in types])
+            here = {topic[span.type] for span in line.spans if part.start <= span.start < part.stop}
+            present.append([topic[kind] in here for kind in types])
     buckets, wanted = torch.cat(bags), torch.tensor(present).float()
     counts = torch.bincount(buckets, minlength=BUCKETS)
     rarity = ((torch.log((1 + len(bags)) / (1 + counts)) + 1) * (counts > 1)).half()

@@ -16,6 +16,7 @@ from cee_model.errors import InputError
 from cee_model.evaluation import with_best_settings
 from cee_model.examples import EXAMPLES_FILE, Examples, worth_learning
 from cee_model.folder import check_destination
+from cee_model.groups import label_weights
 from cee_model.head import train_head
 from cee_model.labels import Labels
 from cee_model.recipes import AdapterRecipe, HeadRecipe
@@ -49,11 +50,12 @@ def train(
         encoder = str(Path(encoder).resolve())  # the model will be used from other folders
     adapted = adapt(encoder, sentences, [s.text for s in dev], labels, adapter_recipe, out / CHECKPOINTS, device)
     torch.manual_seed(head_recipe.seed)
-    examples = _examples(adapted, sentences, dev, labels)
+    examples = _examples(adapted, sentences, dev, labels, adapter_recipe.other_group_weight)
     head = train_head(examples, head_recipe, device).requires_grad_(False)
 
     dev_logits = in_chunks(head, examples.dev_vectors, "scoring dev")
-    decoder = with_best_settings(Decoder(labels, train_topics(sentences, labels.types)), dev, dev_logits)
+    topics = train_topics(sentences, labels.types, by_group=adapter_recipe.other_group_weight < 1)
+    decoder = with_best_settings(Decoder(labels, topics), dev, dev_logits)
     front_end = FrontEnd(
         encoder=encoder,
         encoder_width=examples.vectors.shape[1],
@@ -87,11 +89,13 @@ def labels_of(sentences: Sequence[Sentence]) -> Labels:
     return Labels(types=tuple(types), longest_trigger=max(span.end - span.start for span in spans))
 
 
-def _examples(adapted: Adapted, sentences: Sequence[Sentence], dev: Sequence[Sentence], labels: Labels) -> Examples:
+def _examples(
+    adapted: Adapted, sentences: Sequence[Sentence], dev: Sequence[Sentence], labels: Labels, other_group_weight: float
+) -> Examples:
     targets = torch.cat([labels.targets(len(sentence.text), sentence.spans) for sentence in sentences])
+    weights = torch.cat(label_weights(sentences, labels.types, other_group_weight))
     teacher = in_chunks(lambda rows: linear(rows, adapted.head_weight, adapted.head_bias), adapted.vectors)
     count = len(targets)
     chosen = worth_learning(targets, teacher[:count]).nonzero().flatten()
-    return Examples(
-        adapted.vectors[chosen], targets[chosen], teacher[chosen], adapted.vectors[count:], teacher[count:], dev
-    )
+    sampled = (rows[chosen] for rows in (adapted.vectors, targets, weights, teacher))
+    return Examples(*sampled, adapted.vectors[count:], teacher[count:], dev)

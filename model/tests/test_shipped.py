@@ -32,7 +32,7 @@ def test_the_samples_yield_their_events(shipped):
     assert found == [
         {("收购", "收购")},
         {("质押", "质押"), ("减持", "减持")},
-        {("中标", "中标")},  # the model misses 签署合同 here, as its card says
+        {("中标", "中标"), ("签署合同", "签署合同")},
     ]
 
 

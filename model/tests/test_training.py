@@ -65,6 +65,16 @@ def test_another_seed_or_label_does_not_resume(adapted):
     assert not torch.equal(first.vectors, adapted(sentences=relabelled).vectors)
 
 
+def test_the_other_group_weight_matters_only_where_types_never_meet(adapted):
+    def matters(*sentences):
+        runs = [adapted(sentences=[*SENTENCES, *sentences], other_group_weight=weight) for weight in (0.15, 1.0)]
+        return not torch.equal(runs[0].vectors, runs[1].vectors)
+
+    pledge = Sentence("质押", frozenset({Span(0, 2, "pledge")}))
+    assert matters(pledge)
+    assert not matters(pledge, Sentence("收购", frozenset({Span(0, 2, "buy"), Span(0, 2, "pledge")})))
+
+
 def test_a_corpus_that_no_model_can_hold_is_refused():
     with pytest.raises(InputError, match="no trigger"):
         labels_of(SENTENCES[1:])

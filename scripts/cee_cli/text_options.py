@@ -3,6 +3,7 @@
 import io
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from cee_model.recipes import DEFAULT_ENCODER, AdapterRecipe, HeadRecipe, QuantizationRecipe
@@ -27,6 +28,13 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
     _add_count(train, "--epochs", AdapterRecipe.epochs, "passes over the corpus that adapt the encoder")
     _add_count(train, "--adapted-layers", AdapterRecipe.layers, "the encoder's top layers that get an adapter")
     _add_count(train, "--rank", AdapterRecipe.rank, "the adapter's rank")
+    train.add_argument(
+        "--other-group-weight",
+        type=_weight,
+        default=AdapterRecipe.other_group_weight,
+        metavar="W",
+        help="below 1 for a corpus that labels each sentence for one group of types only (default: 1)",
+    )
     _add_count(train, "--head-steps", HeadRecipe.steps, "batches that train the projection, layers and classifier")
     _add_count(train, "--length", HeadRecipe.length, "values in a token")
     train.add_argument(
@@ -69,6 +77,13 @@ def _count(word: str) -> int:
     if not word.strip().isdecimal() or int(word) < 1:
         raise ArgumentTypeError(f"{word!r} is not a whole number of at least 1")
     return int(word)
+
+
+def _weight(word: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(word) <= 1:
+            return float(word)
+    raise ArgumentTypeError(f"{word!r} is not a number above 0 and at most 1")
 
 
 def _counts(words: str) -> tuple[int, ...]:

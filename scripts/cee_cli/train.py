@@ -25,7 +25,14 @@ def run(args: Namespace) -> bool:
     else:
         sentences, dev = hold_out(documents)
 
-    adapter = AdapterRecipe(args.adapted_layers, args.rank, args.epochs, bfloat16=args.bfloat16, seed=args.seed)
+    adapter = AdapterRecipe(
+        args.adapted_layers,
+        args.rank,
+        args.epochs,
+        bfloat16=args.bfloat16,
+        seed=args.seed,
+        other_group_weight=args.other_group_weight,
+    )
     head = HeadRecipe(args.length, args.dilations, args.gate, args.head_steps, seed=args.seed)
     try:
         model, dev_logits = train(sentences, dev, args.out, args.encoder, adapter, head, args.device)

@@ -7,12 +7,16 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
+from safetensors.torch import load_file, save_file
 
 from cee_cli import rtl_backend
 from cee_cli.main import main
+from cee_model import training
+from cee_model.examples import Examples
 from cee_model.folder import load_model, save_model
 from cee_model.integer import IntegerModel
 from cee_model.text import load_text_model
@@ -102,6 +106,24 @@ def test_the_same_seed_trains_the_same_model(cee, home):
     assert weights("a", 1) == weights("b", 1) != weights("b", 2)
 
 
+@pytest.mark.parametrize(("options", "weights"), [([], [1]), (["--other-group-weight", 0.25], [0.25, 1])])
+def test_other_groups_weigh_less_only_on_request(cee, home, monkeypatch, options, weights):
+    topics = Mock(wraps=training.train_topics)
+    monkeypatch.setattr(training, "train_topics", topics)
+    Path("a.json").write_text(f"{record('甲', '收购')}\n{record('乙', '质押')}")
+    options = ["--encoder", home / "bert", *SMALL, "--head-steps", 1, *options]
+    assert cee("train", "a.json", "--dev", "a.json", "--out", "a", *options).status == 0
+    assert Examples.read(Path("a")).weights.unique().tolist() == weights
+    assert topics.call_args.kwargs["by_group"] == (weights != [1])
+
+
+@pytest.mark.parametrize("weight", ["0", "1.5", "nan", "half"])
+def test_a_weight_outside_its_range_is_refused(capsys, weight):
+    with pytest.raises(SystemExit):
+        main(["train", "a.json", "--out", "a", "--other-group-weight", weight])
+    assert f"{weight!r} is not a number above 0 and at most 1" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -134,6 +156,16 @@ def test_quantize_in_place_can_be_repeated(cee, home):
     shutil.copytree(home / "model", "model")
     for _ in range(2):
         assert "Dev F1   float 100.00" in cee("quantize", "model", "--out", "model", "--steps", 1).out
+
+
+def test_examples_that_were_saved_without_weights_quantize_alike(cee, home):
+    file = shutil.copytree(home / "model", Path("older")) / "examples.safetensors"
+    tensors = load_file(home / "model" / file.name)
+    del tensors["weights"]
+    save_file(tensors, file)
+    for model, out in (("older", "a"), (home / "model", "b")):
+        assert cee("quantize", model, "--out", out, "--steps", 1).status == 0
+    assert Path("a/weights.safetensors").read_bytes() == Path("b/weights.safetensors").read_bytes()
 
 
 def bitstream(home, **changes):
