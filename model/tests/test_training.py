@@ -107,7 +107,7 @@ def test_the_threshold_is_chosen_by_f1():
 
 def test_topics_are_used_where_they_help():
     labels, logits = labels_of(SENTENCES), torch.full((9, 2), -9.0)
-    logits[1, 0] = logits[2, 1] = logits[4, 0] = logits[5, 1] = 1.0
+    logits[1, 0] = logits[2, 1] = logits[4, 0] = logits[5, 1] = 3.0  # so the threshold has to move too
     decoder = with_best_settings(Decoder(labels, train_topics(SENTENCES * 9, labels.types)), SENTENCES, logits)
     assert (decoder.labels.topic_share, score_logits(decoder, SENTENCES, logits).f1) == (0.5, 100)
 
