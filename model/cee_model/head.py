@@ -36,6 +36,7 @@ def train_head(examples: Examples, recipe: HeadRecipe, device: str = "cpu") -> H
 def fit(model: nn.Module, examples: Examples, recipe: HeadRecipe, device: str) -> None:
     """Train any map from vectors to logits on `device`, and leave it on the CPU."""
     vectors, taught = examples.vectors.to(device), recipe.teacher_share
+    # One weighted target stands for two losses: the teacher's, and the label's as far as it is trusted.
     weights = (taught + (1 - taught) * examples.weights).to(device)
     targets = torch.lerp(examples.targets.float().to(device), examples.teacher.sigmoid().to(device), taught / weights)
 

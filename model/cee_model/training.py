@@ -97,5 +97,12 @@ def _examples(
     teacher = in_chunks(lambda rows: linear(rows, adapted.head_weight, adapted.head_bias), adapted.vectors)
     count = len(targets)
     chosen = worth_learning(targets, teacher[:count]).nonzero().flatten()
-    sampled = (rows[chosen] for rows in (adapted.vectors, targets, weights, teacher))
-    return Examples(*sampled, adapted.vectors[count:], teacher[count:], dev)
+    return Examples(
+        vectors=adapted.vectors[chosen],
+        targets=targets[chosen],
+        weights=weights[chosen],
+        teacher=teacher[chosen],
+        dev_vectors=adapted.vectors[count:],
+        dev_teacher=teacher[count:],
+        dev=dev,
+    )
