@@ -1,5 +1,5 @@
 // Refuses a job whose arena is not a whole, aligned part of the address space with a program at its start.
-// A cycle after a start it gives either `launch` or an objection, for one cycle.
+// A cycle after a start it gives either `launch` or a `check_error`, for one cycle.
 module arena_checker #(
     parameter int ADDR_WIDTH = 32  // bits of a byte's address
 ) (
@@ -12,7 +12,7 @@ module arena_checker #(
     input  logic [31:0] scratch,      // the first word that may be written
     input  logic [31:0] passes,
     output logic        launch,
-    output logic [ 3:0] objection
+    output logic [ 3:0] check_error
 );
   if (ADDR_WIDTH < 12 || ADDR_WIDTH > 64) begin : g_bad_addr_width
     $error("arena_checker: ADDR_WIDTH must be 12 to 64");
@@ -28,7 +28,7 @@ module arena_checker #(
     else fault = job_pkg::ERROR_NONE;
 
   always_ff @(posedge clk) begin
-    launch    <= !rst && start_run && fault == job_pkg::ERROR_NONE;
-    objection <= !rst && (start_load || start_run) ? fault : job_pkg::ERROR_NONE;
+    launch      <= !rst && start_run && fault == job_pkg::ERROR_NONE;
+    check_error <= !rst && (start_load || start_run) ? fault : job_pkg::ERROR_NONE;
   end
 endmodule

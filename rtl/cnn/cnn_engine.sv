@@ -114,14 +114,14 @@ module cnn_engine #(
 
   logic launch, finished, bad_descriptor, read_violation, write_violation, reader_quiet, writer_quiet, clear;
   logic [1:0] read_fault, write_fault;
-  logic [3:0] refusal, objection;
+  logic [3:0] check_error, engine_error;
 
-  arena_checker #(.ADDR_WIDTH(ADDR_WIDTH)) u_arena_checker (.objection(refusal), .*);
+  arena_checker #(.ADDR_WIDTH(ADDR_WIDTH)) u_arena_checker (.*);
 
   always_comb
-    if (bad_descriptor) objection = job_pkg::ERROR_BAD_DESCRIPTOR;
-    else if (read_violation || write_violation) objection = job_pkg::ERROR_RANGE;
-    else objection = refusal;
+    if (bad_descriptor) engine_error = job_pkg::ERROR_BAD_DESCRIPTOR;
+    else if (read_violation || write_violation) engine_error = job_pkg::ERROR_RANGE;
+    else engine_error = check_error;
 
   job_sequencer u_job_sequencer (.start(start_load || start_run), .bus_quiet(reader_quiet && writer_quiet), .*);
   assign clear = rst || ending;

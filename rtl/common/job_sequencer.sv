@@ -5,7 +5,7 @@ module job_sequencer (
     input  logic       rst,
     input  logic       start,        // only while not busy
     input  logic       abort_job,
-    input  logic [3:0] objection,    // the engine's own reason to stop, or ERROR_NONE
+    input  logic [3:0] engine_error, // the engine's own reason to stop, or ERROR_NONE
     input  logic [1:0] read_fault,   // the movers' first bad response, or OKAY
     input  logic [1:0] write_fault,
     input  logic       finished,     // all work is done and written
@@ -20,7 +20,7 @@ module job_sequencer (
     if (read_fault[1]) cause = job_pkg::ERROR_READ_SLVERR | 4'(read_fault[0]);
     else if (write_fault[1]) cause = job_pkg::ERROR_WRITE_SLVERR | 4'(write_fault[0]);
     else if (abort_job) cause = job_pkg::ERROR_ABORTED;
-    else cause = objection;
+    else cause = engine_error;
 
   always_ff @(posedge clk)
     if (rst || ending) begin

@@ -35,7 +35,7 @@ module controller #(
     input  logic [           1:0] write_fault
 );
   logic started_q, loading_q, launched_q, launch;
-  logic [3:0] objection;
+  logic [3:0] check_error;
 
   always_ff @(posedge clk) begin
     if (!busy) loading_q <= start_load;
@@ -48,12 +48,12 @@ module controller #(
   ) u_job_checker (
       .clk, .rst(rst || halt), .start(started_q), .loading(loading_q), .weights_loaded,
       .weights_address, .input_address, .output_address, .tokens,
-      .launch, .objection, .read_word, .read_count, .write_word, .write_count
+      .launch, .check_error, .read_word, .read_count, .write_word, .write_count
   );
 
   job_sequencer u_job_sequencer (
-      .clk, .rst, .start(start_load || start_run), .abort_job, .objection, .read_fault, .write_fault,
-      .finished(launched_q && !working), .bus_quiet, .busy, .halt, .ending, .error
+      .clk, .rst, .start(start_load || start_run), .abort_job, .engine_error(check_error),
+      .read_fault, .write_fault, .finished(launched_q && !working), .bus_quiet, .busy, .halt, .ending, .error
   );
 
   assign launch_load = launch && loading_q;

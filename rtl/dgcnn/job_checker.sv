@@ -1,5 +1,5 @@
 // Works out which words a job reads and writes, and refuses it if it could touch any others.
-// Three cycles after `start` it gives either `launch` or an objection, for one cycle.
+// Three cycles after `start` it gives either `launch` or a `check_error`, for one cycle.
 module job_checker #(
     parameter  int ADDR_WIDTH   = 32,    // bits of a byte's address, 12 to 64
     parameter  int IMAGE_BYTES  = 1000,  // of the weights
@@ -17,7 +17,7 @@ module job_checker #(
     input  logic [          63:0] output_address,
     input  logic [          31:0] tokens,
     output logic                  launch,
-    output logic [           3:0] objection,
+    output logic [           3:0] check_error,
     output logic [WORD_WIDTH-1:0] read_word,
     output logic [  WORD_WIDTH:0] read_count,
     output logic [WORD_WIDTH-1:0] write_word,
@@ -61,8 +61,8 @@ module job_checker #(
   delay_line #(.WIDTH(1), .DEPTH(2)) u_checked (.clk, .rst, .d(start), .q(checked));
 
   always_ff @(posedge clk) begin
-    launch    <= !rst && checked && fault == job_pkg::ERROR_NONE;
-    objection <= !rst && checked ? fault : job_pkg::ERROR_NONE;
+    launch      <= !rst && checked && fault == job_pkg::ERROR_NONE;
+    check_error <= !rst && checked ? fault : job_pkg::ERROR_NONE;
   end
 
   assign read_word = read_start[WORD_WIDTH-1:0];

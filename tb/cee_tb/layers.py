@@ -22,7 +22,7 @@ async def check_layers(dut: Any, network: Config, lanes: int, biases: Any) -> No
         count = 2 + 50 * lanes // config.length
         if len(lively) % 4 == 3:
             model = stimulus.wild_model(bench.rng, config)
-            x = stimulus.awkward(bench.rng, (count, config.length))
+            x = stimulus.corner_biased(bench.rng, (count, config.length))
         else:
             model = stimulus.live_model(bench.rng, config)
             x = stimulus.live_tokens(bench.rng, config, count)

@@ -18,7 +18,7 @@ from cee_model.integer import IntegerModel, LayerTrace
 _DRAWS = 30
 
 
-def awkward(rng: Generator, shape: int | tuple[int, ...], bits: int = 16) -> Tensor:
+def corner_biased(rng: Generator, shape: int | tuple[int, ...], bits: int = 16) -> Tensor:
     """Signed values of every magnitude, a quarter of them at the rails or next to zero."""
     low, high = -(1 << bits - 1), (1 << bits - 1) - 1
     spread = rng.integers(low, high, shape, endpoint=True) >> rng.integers(-bits // 2, bits, shape).clip(0)
@@ -71,10 +71,10 @@ def wild_model(rng: Generator, config: Config) -> IntegerModel:
     """Weights of any size, to reach the rails."""
     return IntegerModel(
         config,
-        conv_weight=awkward(rng, (config.layers, 3), 8).char(),
-        conv_bias=awkward(rng, config.layers).short(),
-        fc_weight=awkward(rng, (config.classes, config.length), 8).char(),
-        fc_bias=awkward(rng, config.classes).short(),
+        conv_weight=corner_biased(rng, (config.layers, 3), 8).char(),
+        conv_bias=corner_biased(rng, config.layers).short(),
+        fc_weight=corner_biased(rng, (config.classes, config.length), 8).char(),
+        fc_bias=corner_biased(rng, config.classes).short(),
     )
 
 

@@ -4,7 +4,7 @@ from cee_model.cnn import integer
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"2-lanes": {"LANES": 2}}
 
@@ -16,7 +16,7 @@ async def plain_gated_and_rectified(dut):
 
     async def traffic(idle):
         dut.gated.value, dut.relu.value = gated, relu = next(modes)
-        z, operands = awkward(bench.rng, (2, 100, settings()["LANES"]))
+        z, operands = corner_biased(bench.rng, (2, 100, settings()["LANES"]))
         expected.extend(beats(values=integer.activate(z, operands if gated else None, relu), z=z, operands=operands))
         await source.send(beats(values=z, operands=operands), idle)
 

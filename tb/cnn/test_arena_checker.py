@@ -45,7 +45,7 @@ async def arenas_on_each_side_of_every_limit(dut):
             dut[name].value = value
         await FallingEdge(dut.clk)
         seen.add(error := verdict(job) if command and not job["rst"] else None)
-        assert (dut.launch.value, dut.objection.value) == (error == "NONE", CODES.get(error, 0)), job
+        assert (dut.launch.value, dut.check_error.value) == (error == "NONE", CODES.get(error, 0)), job
     assert seen == {None, "NONE", "EMPTY", "MISALIGNED", "RANGE", "OVERLAP"}
 
 

@@ -14,7 +14,7 @@ from cee_tb.cnn.engine import Engine
 from cee_tb.cnn.stimulus import every_feature, random_lrn
 from cee_tb.layout import WORD
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"2x4": Engine(2, 4, 16, 32, 16).parameters, "4x4": Engine(4, 4, 16, 64, 32).parameters}
 
@@ -78,7 +78,7 @@ async def run_passes(bench, network, images, stall):
 async def every_pass_of_a_network(dut, stall, bits):
     bench = Bench(dut)
     network = every_feature(bench.rng, 10)
-    assert await run_passes(bench, network, awkward(bench.rng, (2, *network.shape), bits), stall) == (bits == 16)
+    assert await run_passes(bench, network, corner_biased(bench.rng, (2, *network.shape), bits), stall) == (bits == 16)
 
 
 @scenario(5_000)

@@ -21,7 +21,7 @@ from cee_tb.host.cnn_engine import CnnEngine
 from cee_tb.host.device import DeviceError
 from cee_tb.layout import WORD
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"2x4": {**Engine(2, 4, 16, 32, 16).parameters, "ADDR_WIDTH": 20, "BURST": 4}}
 
@@ -39,7 +39,7 @@ class System(AxiSystem):
         self.base = WORD * random.randint(0, 2 ** settings()["ADDR_WIDTH"] // WORD - program.words)
         self.readable = range(self.base, self.base + program.words * WORD)
         self.writable = self.readable[program.scratch * WORD :]
-        self.tensors = integer.run(network, awkward(self.rng, (images, *network.shape), bits))
+        self.tensors = integer.run(network, corner_biased(self.rng, (images, *network.shape), bits))
         await self.driver.load(program, self.base)
         damaged = descriptor.pack({**program.passes[index].fields, **damage})
         self.bus.ram.write(self.base + index * WORD, damaged.to_bytes(WORD, "little"))

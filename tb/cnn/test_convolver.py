@@ -7,7 +7,7 @@ from cee_tb import clocking
 from cee_tb.beats import beats, pack
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     "2x2": {"VEC_SIZE": 2, "CU_NUM": 2, "DEPTH": 8},
@@ -47,10 +47,10 @@ async def windows_of_every_length(dut):
     async def traffic(idle):
         steps = random.choice([1, settings()["DEPTH"], random.randint(1, settings()["DEPTH"])])
         weights, values = (
-            awkward(bench.rng, (steps, bench.cu, bench.vec), 8),
-            awkward(bench.rng, (15, steps, bench.vec)),
+            corner_biased(bench.rng, (steps, bench.cu, bench.vec), 8),
+            corner_biased(bench.rng, (15, steps, bench.vec)),
         )
-        await bench.convolve(idle, weights, awkward(bench.rng, bench.cu, 32), values)
+        await bench.convolve(idle, weights, corner_biased(bench.rng, bench.cu, 32), values)
 
     await stream_scenarios(bench, traffic, idles=[0, 0.3] * 6)
 

@@ -9,7 +9,7 @@ from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.cnn.stimulus import random_lrn
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"2-lanes": {"LANES": 2}, "4-lanes": {"LANES": 4}}
 
@@ -34,7 +34,7 @@ async def every_octave_reach_and_edge(dut):
             await load()
         dut.reach.value = reach = random.choice([0, 1, 2, 2])
         sent = []
-        for pixel in awkward(bench.rng, (150, 3, lanes)):
+        for pixel in corner_biased(bench.rng, (150, 3, lanes)):
             pixel >>= random.choice([0, 0, random.randrange(16)])
             blocks = random.choice([[0, 1, 2], [0, 1, 1, 2], [1, 2], [0, 1], [1], [1, 1]])
             pixel[[block for block in range(3) if block not in blocks]] = 0

@@ -20,7 +20,7 @@ from cee_tb.cnn.job import Job
 from cee_tb.cnn.random_networks import random_network
 from cee_tb.cnn.simulate import simulate
 from cee_tb.cnn.stimulus import every_feature
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 # Each array size with the largest channel count and image side of its networks.
 ARRAYS = [(2, 4, 7), (16, 32, 36), (4, 4, 10), (2, 16, 18), (8, 16, 20)]
@@ -57,7 +57,7 @@ def test_a_random_network(draw, simulator, seed, tmp_path):
 def test_the_cycle_model_and_the_traffic(simulator, seed, tmp_path, latency):
     rng = np.random.default_rng(seed)
     network = every_feature(rng, 6)
-    job = Job(network, awkward(rng, (8, *network.shape)).short(), Engine.sized(2, 4), 8, latency=latency)
+    job = Job(network, corner_biased(rng, (8, *network.shape)).short(), Engine.sized(2, 4), 8, latency=latency)
     run, program = passes(job, simulator, tmp_path), job.batches[0].program
     held_to_the_model(run, 0.02)
     assert [layer.written_bytes for layer in run.layers] == [64 * placed.words for placed in program.tensors[1:]]

@@ -7,7 +7,7 @@ from cee_model.cnn import integer
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"8-words": {"LANES": 2, "WORDS": 8}}
 
@@ -21,7 +21,7 @@ async def maxima_and_averages(dut):
         average, count = next(modes), random.choice([1, 2, 3, settings()["WORDS"]])
         reciprocal = round(2**24 / count) if average else 2**24
         dut.average.value, dut.reciprocal.value = average, reciprocal
-        x = awkward(bench.rng, (40, count, settings()["LANES"]))
+        x = corner_biased(bench.rng, (40, count, settings()["LANES"]))
         x[0], x[1] = -32768, 32767
         x[20:] = x[20:, :1] ^ (x[20:] & 3) << torch.arange(20).view(-1, 1, 1) % 14  # so that each low bit decides
         padding = torch.tensor(bench.rng.random((40, count)) < 0.15)

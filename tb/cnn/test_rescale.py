@@ -6,7 +6,7 @@ from cee_model.cnn import integer
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"convolution": {"LANES": 2, "SUM": 39, "SCALE": 24}, "pooling": {"LANES": 1, "SUM": 26, "SCALE": 25}}
 
@@ -20,11 +20,14 @@ async def one_rounding_of_product_and_addend(dut):
 
     async def traffic(idle):
         dut.shift.value = shift = next(shifts, random.randint(0, 30))
-        sums, addends = awkward(bench.rng, shape, bits) * 15 // 16, awkward(bench.rng, shape)  # the total must fit
+        sums, addends = (
+            corner_biased(bench.rng, shape, bits) * 15 // 16,
+            corner_biased(bench.rng, shape),
+        )  # the total must fit
         # Most products stay in range; some are a step from a tie, so that the lowest bits decide.
         fitting = (2**38 // sums.abs().clamp(min=1)).clamp(1, 2**scale_bits - 1)
         scales = torch.tensor(bench.rng.integers(fitting + 1))
-        scales[::8] = awkward(bench.rng, shape, scale_bits + 1)[::8].abs().clamp(max=2**scale_bits - 1)
+        scales[::8] = corner_biased(bench.rng, shape, scale_bits + 1)[::8].abs().clamp(max=2**scale_bits - 1)
         scales[1::4], addends[1::4] = 1, addends[1::4] >> max(0, shift - 8)
         sums[1::4] = 2**23 - (addends[1::4] << shift) % 2**24 - torch.tensor(bench.rng.integers(2, size=shape))[1::4]
         y = integer.rescale(sums, scales, addends << shift)

@@ -1,7 +1,7 @@
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     "4x2": {"TERMS": 4, "COUNT": 2, "TAG_WIDTH": 3},
@@ -17,7 +17,7 @@ async def exact_sums(dut):
     source, expected = bench.source("s_", "tag", "values", "weights"), bench.monitor("m_", "tag", "sums")
 
     async def traffic(idle):
-        values, weights = awkward(bench.rng, (150, terms)), awkward(bench.rng, (150, count, terms), 8)
+        values, weights = corner_biased(bench.rng, (150, terms)), corner_biased(bench.rng, (150, count, terms), 8)
         values[:2], weights[0], weights[1] = -32768, -128, 127  # the largest sums of each sign
         sent = beats(
             tag=bench.rng.integers(2 ** len(dut.s_tag), size=150),

@@ -28,7 +28,7 @@ async def the_first_cause_stands_and_the_bus_drains(dut):
             "rst": rarely(0, 0, 1),
             "start": state == "idle" and random.random() < 0.5,
             "abort_job": rarely(1),
-            "objection": rarely(*range(6, 16)),
+            "engine_error": rarely(*range(6, 16)),
             "read_fault": rarely(2, 3),
             "write_fault": rarely(2, 3),
             "finished": rarely(1),
@@ -43,7 +43,7 @@ async def the_first_cause_stands_and_the_bus_drains(dut):
         elif state == "working":
             causes = [f"{way.upper()}_{RESPONSES[r]}" for way in ("read", "write") if (r := now[f"{way}_fault"])]
             causes += ["ABORTED"] * now["abort_job"]
-            error = CODES[causes[0]] if causes else now["objection"]
+            error = CODES[causes[0]] if causes else now["engine_error"]
             state = "draining" if error or now["finished"] else state
         elif state == "ending":
             state = "idle"

@@ -5,7 +5,7 @@ from cee_model import arithmetic
 from cee_tb.beats import difference, drive
 from cee_tb.bench import Bench, scenario
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     "mac": {"COUNT": 2, "WIDTH": 26, "SHIFT": 6},
@@ -23,8 +23,8 @@ async def ties_rails_and_random_sums(dut):
     edges = torch.tensor([(whole << shift) + half + step for whole in wholes for step in (-1, 0, 1)])
     edges = edges.clamp(-(2 ** (width - 1)), 2 ** (width - 1) - 1)
     lanes = [edges[rng.permutation(len(edges))] for _ in range(count)]
-    unbiased = torch.cat([torch.stack(lanes, 1), awkward(rng, (500, count), width)])
-    biases = awkward(rng, unbiased.shape)
+    unbiased = torch.cat([torch.stack(lanes, 1), corner_biased(rng, (500, count), width)])
+    biases = corner_biased(rng, unbiased.shape)
     # The same edges again, reached with a bias.
     biased = (unbiased - (biases.long() << shift)).clamp(-(2 ** (width - 1)), 2 ** (width - 1) - 1)
     for sums, bias in zip([*unbiased, *biased, *unbiased], [*0 * biases, *biases, *biases], strict=True):

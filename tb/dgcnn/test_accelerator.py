@@ -68,7 +68,7 @@ class System(AxiSystem):
     async def begin_run(self, count):
         tokens = stimulus.live_tokens(self.rng, self.config, count)
         if random.random() < 0.25:
-            tokens = stimulus.awkward(self.rng, tokens.shape)
+            tokens = stimulus.corner_biased(self.rng, tokens.shape)
         trace, self.coming = self.model.trace(tokens), None
         self.due, self.saturates = layout.result_image(trace), bool(trace.saturated.any())
         self.readable, self.writable = self.place(2 * tokens.numel(), len(self.due))

@@ -7,7 +7,7 @@ from cee_tb.beats import adding, beats, drive, token_beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.layout import MISFRAMED, SATURATED
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     "three-beats": {"LANES": 2, "BEATS": 3, "CLASSES": 3, "FC_FRAC": 7},
@@ -35,7 +35,7 @@ class ClassifierBench(Bench):
                 drive(self.dut.write_data, data)
                 await RisingEdge(self.dut.clk)
         self.dut.write_class.value = 0
-        drive(self.dut.write_data, awkward(self.rng, self.lanes, 8).tolist())
+        drive(self.dut.write_data, corner_biased(self.rng, self.lanes, 8).tolist())
         await clocking.cycles(self.dut, 1)
         self.loaded = True
 
@@ -55,8 +55,10 @@ async def reloaded_weights(dut):
 
     async def traffic(idle):
         if not bench.loaded or bench.rng.random() < 0.5:
-            await bench.load(awkward(bench.rng, (bench.classes, bench.length), 8), awkward(bench.rng, bench.classes))
-        y = awkward(bench.rng, (30, bench.length)) >> torch.tensor(bench.rng.integers(12, size=(30, 1)))
+            await bench.load(
+                corner_biased(bench.rng, (bench.classes, bench.length), 8), corner_biased(bench.rng, bench.classes)
+            )
+        y = corner_biased(bench.rng, (30, bench.length)) >> torch.tensor(bench.rng.integers(12, size=(30, 1)))
         await bench.classify(y, idle)
 
     await stream_scenarios(bench, traffic, idles=[0, 0.3, 0.7] * 3)

@@ -10,7 +10,7 @@ from cee_tb import design
 from cee_tb.beats import beats, drive
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     "glu": {"LANES": 2, "GATE": 2, "OPENING_DELAY": 1, "STAGES": 2},
@@ -37,7 +37,7 @@ async def mixes_input_and_convolution(dut):
     cocotb.start_soon(play_sigmoid(dut, openings))
 
     async def traffic(idle):
-        x, conv = awkward(bench.rng, (2, 400, lanes))
+        x, conv = corner_biased(bench.rng, (2, 400, lanes))
         corners = bench.rng.choice([0, 1, 128, 255, 256], x.shape)  # 128 makes a tie of every odd step
         opening = torch.tensor(bench.rng.integers(257, size=x.shape))
         opening[::3] = torch.tensor(corners[::3])

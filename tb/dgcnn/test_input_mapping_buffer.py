@@ -2,7 +2,7 @@ from cee_model import arithmetic
 from cee_tb.beats import adding, token_beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     f"lanes{lanes}-dilation{dilation}": {"LANES": lanes, "DILATION": dilation}
@@ -12,7 +12,7 @@ PARAMETERS = {
 
 def window_beats(bench, beats_in_token):
     lanes, dilation = settings()["LANES"], settings()["DILATION"]
-    x = awkward(bench.rng, (1, beats_in_token * lanes))
+    x = corner_biased(bench.rng, (1, beats_in_token * lanes))
     left, right = arithmetic.neighbours(x, dilation)
     plain = token_beats(lanes, data=x, left=left, centre=x, right=right)
     return adding(plain, flags=bench.rng.integers(4, size=len(plain)))

@@ -66,7 +66,7 @@ async def jobs_on_each_side_of_every_limit(dut):
             dut.start.value, dut.rst.value = cycle == 0, cycle == reset_at
             await RisingEdge(dut.clk)
             error = verdict(job) if cycle == 3 and reset_at > 2 else None
-            assert (dut.launch.value, dut.objection.value) == (error == "NONE", CODES.get(error, 0)), job
+            assert (dut.launch.value, dut.check_error.value) == (error == "NONE", CODES.get(error, 0)), job
         seen.add(error)
         ports = [(dut.read_word, dut.read_count), (dut.write_word, dut.write_count)]
         for (start, size), (word, count) in zip(buffers(job), ports, strict=False) if error == "NONE" else ():

@@ -6,7 +6,7 @@ from cee_model import arithmetic
 from cee_tb.beats import beats, drive
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {
     "frac6": {"LANES": 3, "DILATION": 1, "WEIGHT_FRAC": 6},  # a pair, and a lane with no partner
@@ -22,10 +22,10 @@ class MacBench(Bench):
         self.expected = self.monitor("m_", "conv", "saturated")
 
     async def convolve(self, idle, taps=None, bias=None, rows=None):
-        taps = awkward(self.rng, 3, 8) if taps is None else torch.tensor(taps)
-        bias = awkward(self.rng, 1) if bias is None else torch.tensor([bias])
+        taps = corner_biased(self.rng, 3, 8) if taps is None else torch.tensor(taps)
+        bias = corner_biased(self.rng, 1) if bias is None else torch.tensor([bias])
         lanes, dilation = settings()["LANES"], settings()["DILATION"]
-        rows = awkward(self.rng, (60, lanes + 2 * dilation)) if rows is None else rows
+        rows = corner_biased(self.rng, (60, lanes + 2 * dilation)) if rows is None else rows
         windows = [rows[:, tap * dilation :][:, :lanes] for tap in range(3)]
         conv = arithmetic.mac(*windows, taps, bias, settings()["WEIGHT_FRAC"])
         drive(self.dut.taps, taps.tolist())

@@ -6,7 +6,7 @@ from cocotb.triggers import RisingEdge
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import awkward
+from cee_tb.stimulus import corner_biased
 
 PARAMETERS = {"five-beats": {"LANES": 2, "BEATS": 5}, "one-beat": {"LANES": 1, "BEATS": 1}}
 
@@ -50,7 +50,7 @@ async def early_late_and_missing_tlast(dut):
     async def traffic(idle):
         sizes = bench.rng.choice([length] * 5 + list(range(1, 2 * length + 2)), 30)
         last = [index == size - 1 for size in sizes.tolist() for index in range(size)]
-        sent = beats(last=last, data=awkward(bench.rng, (len(last), lanes)))
+        sent = beats(last=last, data=corner_biased(bench.rng, (len(last), lanes)))
         expected.extend(framed(sent, length))
         await source.send(sent, idle)
 

@@ -1,4 +1,4 @@
-"""Small seeded ONNX networks with awkward shapes, whose activations stay near unit size."""
+"""Small seeded ONNX networks with irregular shapes, whose activations stay near unit size."""
 
 import math
 import random

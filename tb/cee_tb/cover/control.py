@@ -10,7 +10,7 @@ from cee_tb.host import registers
 _MAP = registers.registers(registers.DGCNN)
 _COMMANDS = registers.names(_MAP["command"])
 _ERRORS = registers.names(_MAP["status"])
-_UPSETS = ("reset", "abort", "objection", "read SLVERR", "read DECERR", "write SLVERR", "write DECERR")
+_UPSETS = ("reset", "abort", "engine error", "read SLVERR", "read DECERR", "write SLVERR", "write DECERR")
 _ONLY_IN_A_RUN = ("WRITE_SLVERR", "WRITE_DECERR", "EMPTY", "OVERLAP", "NO_WEIGHTS")
 _CHANNELS = ("m_axi_ar", "m_axi_aw", "m_axi_w", "s_axil_b", "s_axil_r")
 
@@ -34,7 +34,7 @@ def _job_sequencer(ports: Ports, given: dict[str, Any]) -> Sampler:
         yield
         state = "ending" if ports.ending else "draining" if ports.halt else "working" if ports.busy else "idle"
         faults = [fault == code for fault in (ports.read_fault, ports.write_fault) for code in (2, 3)]
-        for upset, present in zip(_UPSETS, [ports.rst, ports.abort_job, ports.objection, *faults], strict=True):
+        for upset, present in zip(_UPSETS, [ports.rst, ports.abort_job, ports.engine_error, *faults], strict=True):
             if present:
                 upsets(state, upset)
 
