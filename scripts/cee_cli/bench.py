@@ -10,6 +10,8 @@ from typing import Any
 from cee_cli import outputs, plots
 from cee_cli.benchmarks import checking, hardware, processor
 from cee_model.errors import InputError
+from cee_model.folder import SHIPPED
+from cee_tb import design
 from cee_tb.runner import SimulationError
 
 
@@ -20,7 +22,8 @@ def run(args: Namespace) -> bool:
         if args.only not in (None, "hardware"):
             raise InputError(f"--plots draws the hardware's figures, which --only {args.only} leaves out")
         args.plots.mkdir(parents=True, exist_ok=True)
-        outputs.check_writable(args.plots / "overlap.png")
+        for figure in ("overlap.png", "throughput.png", "sigmoid.png"):
+            outputs.check_writable(args.plots / figure, SHIPPED, design.RTL)
     parts: dict[str, tuple[Callable[[], Any], Callable[[Any], str]]] = {
         # First, since it is the one that may lack something.
         "processor": (partial(processor.measure, args.mhz), processor.describe),

@@ -38,7 +38,7 @@ _HEADINGS = {
 def run(args: Namespace) -> bool:
     engine = Engine.sized(args.vec, args.cu)
     check_batch(args.batch)
-    outputs.check_writable(args.dump)
+    outputs.check_writable(args.dump, args.network, *args.input, *(args.calibrate or []), args.rtl or design.RTL)
     floating, normal = load_onnx(args.network), (args.mean or IMAGENET_MEAN, args.std or IMAGENET_STD)
     images = load_inputs(args.input, floating.shape, *normal)
     network = quantize(floating, load_inputs(args.calibrate, floating.shape, *normal) if args.calibrate else images)

@@ -19,8 +19,10 @@ from cee_model.errors import InputError
 def main(arguments: Sequence[str] | None = None) -> int:
     args = parser().parse_args(arguments)
     cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # not every locale has Chinese
-    # A termination unwinds like Ctrl-C, which stops the simulator and removes temporary files.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A termination or a closed terminal unwinds like Ctrl-C, which stops the simulator and removes temporary files.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:  # as under nohup
+            signal.signal(ending, signal.default_int_handler)
     try:
         command = import_module(f"cee_cli.{args.command}")
         gc.freeze()  # or the collector walks all of PyTorch, now and then and again at exit

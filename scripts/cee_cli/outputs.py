@@ -1,27 +1,38 @@
-"""Files that a simulation leaves for its user."""
+"""Files that a command leaves for its user."""
 
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cee_model.errors import InputError
+from cee_model.files import files_under
 
 
-def check_writable(path: Path | None) -> None:
-    """Ask before a long run, not after it."""
-    if path and (path.is_dir() or not os.access(path.parent, os.W_OK)):
-        raise InputError(f"cannot write {path}")
+def check_writable(path: Path | None, *inputs: Path | None) -> None:
+    """Ask before a long run, not after it. `inputs` are the files and folders that the command reads."""
+    if path is None:
+        return
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it is a folder, a pipe or a device; name an ordinary file")
+    folder = _target(path).parent
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: its folder is missing or read-only")
+    for given in filter(None, inputs) if path.exists() else ():
+        if any(file.exists() and file.samefile(path) for file in _parts(given)):
+            raise InputError(f"cannot write {path}: that would overwrite the input {given}; choose another name")
 
 
 def dump(path: Path, **arrays: ArrayLike) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as beside:
+    with tempfile.TemporaryDirectory(dir=_target(path).parent) as beside:
         whole = Path(beside, "dump.npz")
         np.savez(whole, allow_pickle=False, **arrays)
-        whole.replace(path)
+        whole.replace(_target(path))
 
 
 def keep_waves(waves: Path | None) -> Path | None:
@@ -30,3 +41,22 @@ def keep_waves(waves: Path | None) -> Path | None:
     kept = Path("build", "waves", f"{waves.parent.name}.fst")
     kept.parent.mkdir(parents=True, exist_ok=True)
     return Path(shutil.move(waves, kept))
+
+
+def _target(path: Path) -> Path:
+    """A link is written through, and not replaced."""
+    return Path(os.path.realpath(path))
+
+
+def _parts(given: Path) -> Iterator[Path]:
+    """The files that make up an input. An ONNX network may keep its weights in files beside it."""
+    yield from files_under(given)
+    if given.suffix.lower() == ".onnx" and given.is_file():
+        import onnx
+        from google.protobuf.message import DecodeError
+
+        with suppress(DecodeError):  # the importer says what is wrong with it
+            graph = onnx.load(given, load_external_data=False).graph
+            constants = (attribute.t for node in graph.node for attribute in node.attribute)
+            for tensor in (*graph.initializer, *constants):
+                yield from (given.parent / entry.value for entry in tensor.external_data if entry.key == "location")

@@ -21,7 +21,7 @@ def run(args: Namespace) -> bool:
     folder = args.model or SHIPPED
     config = load_model(folder).config
     lanes = design.choose_lanes(config, args.lanes)
-    outputs.check_writable(args.dump)
+    outputs.check_writable(args.dump, folder, args.input, args.rtl or design.RTL)
 
     with tempfile.TemporaryDirectory(prefix="cee-sim-") as name:
         scratch, text, events = Path(name), None, None

@@ -19,7 +19,7 @@ from cee_tb.cnn.engine import SIZES, Engine
 
 
 def run(args: Namespace) -> bool:
-    outputs.check_writable(args.plot)
+    outputs.check_writable(args.plot, args.network)
     check_batch(args.batch)
     floating = load_onnx(args.network)
     network = quantize(floating, torch.ones(1, *floating.shape))  # cycles do not depend on the values

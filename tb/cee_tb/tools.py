@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from cee_model.errors import InputError
+from cee_tb import process
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ def require(name: str) -> str:
 
 @cache
 def _version(path: str, flag: str) -> str:
-    said = subprocess.run([path, flag], capture_output=True, text=True, env=environment(), timeout=60)
-    number = re.search(r"\d+\.\d+", said.stdout)
+    _, said = process.capture([path, flag], environment(), timeout=60)
+    number = re.search(r"^(?:Verilator|Icarus Verilog version|Yosys) (\d+\.\d+)", said, re.MULTILINE)
     if number is None:
         raise InputError(f"{path} does not report a version; run `cee setup`")
-    return number[0]
+    return number[1]

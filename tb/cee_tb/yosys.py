@@ -29,7 +29,7 @@ def run_in(folder: Path, name: str, script: str, timeout: float) -> None:
         raise YosysError(process.explain(problem, log))
 
 
-def run(script: str, files: Mapping[str, bytes], timeout: float = 300) -> Path:
+def run(script: str, files: Mapping[str, bytes], timeout: float = 900) -> Path:
     """The cached folder in which `script` ran: it holds the files, the log, and whatever the script wrote."""
 
     def make(folder: Path) -> Path:
