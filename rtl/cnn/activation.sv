@@ -1,5 +1,5 @@
 // y = z, or as a gate round(S(z) * operand, 8) with 8 fraction bits in z; then ReLU if asked.
-// Latency 4. It is the DGCNN's sigmoid and glu gate, with one of the gate's inputs zeroed.
+// Latency 4. It is the shared sigmoid and glu gate, with one of the gate's inputs zeroed.
 module activation #(
     parameter  int LANES = 2,
     localparam int BEAT  = LANES * 16
@@ -20,7 +20,7 @@ module activation #(
 
   sigmoid_lut #(.LANES(LANES), .DATA_FRAC(8), .STAGES(1)) u_sigmoid_lut (.clk, .values(s_values), .sigmoids(opening));
 
-  gate #(.LANES(LANES), .GATE(dgcnn_pkg::GATE_GLU), .OPENING_DELAY(1), .STAGES(2)) u_gate (
+  gate #(.LANES(LANES), .GATE(gate_pkg::GLU), .OPENING_DELAY(1), .STAGES(2)) u_gate (
       .clk, .rst, .s_valid, .s_x(gated ? '0 : s_values), .s_conv(gated ? s_operands : '0), .s_opening(opening),
       .m_valid(y_valid), .m_y(y), .m_saturated(unused_saturated)
   );

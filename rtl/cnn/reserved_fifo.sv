@@ -13,14 +13,12 @@ module reserved_fifo #(
     input  logic             m_ready,
     output logic [WIDTH-1:0] m_data
 );
-  localparam int LEVEL = $clog2(DEPTH) + 1;
-
-  logic [LEVEL-1:0] promised_q, unused_level;
+  logic [$clog2(DEPTH):0] unused_in_use, unused_level;
   logic unused_ready;
 
-  assign may_start = !promised_q[LEVEL-1];
-
-  always_ff @(posedge clk) promised_q <= rst ? '0 : promised_q + LEVEL'(started) - LEVEL'(m_valid && m_ready);
+  credit_counter #(.CREDITS(DEPTH)) u_credits (
+      .clk, .rst, .take(started), .give_back(m_valid && m_ready), .available(may_start), .in_use(unused_in_use)
+  );
 
   stream_fifo #(.WIDTH(WIDTH), .DEPTH(DEPTH)) u_fifo (.s_ready(unused_ready), .level(unused_level), .*);
 endmodule

@@ -11,8 +11,10 @@ package job_pkg;
   // verilator lint_off UNUSEDPARAM
   localparam logic [3:0] ERROR_NONE = 4'd0;
   localparam logic [3:0] ERROR_ABORTED = 4'd1;
-  localparam logic [3:0] ERROR_READ_SLVERR = 4'd2;  // DECERR is one more
-  localparam logic [3:0] ERROR_WRITE_SLVERR = 4'd4;  // likewise
+  localparam logic [3:0] ERROR_READ_SLVERR = 4'd2;
+  localparam logic [3:0] ERROR_READ_DECERR = 4'd3;
+  localparam logic [3:0] ERROR_WRITE_SLVERR = 4'd4;
+  localparam logic [3:0] ERROR_WRITE_DECERR = 4'd5;
   localparam logic [3:0] ERROR_MISALIGNED = 4'd6;
   localparam logic [3:0] ERROR_EMPTY = 4'd7;
   localparam logic [3:0] ERROR_RANGE = 4'd8;

@@ -15,10 +15,11 @@ module job_sequencer (
     output logic       ending,       // the last busy cycle: clear the datapath
     output logic [3:0] error         // why the latest job stopped
 );
+  // AXI's bad responses are SLVERR, 2'b10, and DECERR, 2'b11.
   logic [3:0] cause;
   always_comb
-    if (read_fault[1]) cause = job_pkg::ERROR_READ_SLVERR | 4'(read_fault[0]);
-    else if (write_fault[1]) cause = job_pkg::ERROR_WRITE_SLVERR | 4'(write_fault[0]);
+    if (read_fault[1]) cause = read_fault[0] ? job_pkg::ERROR_READ_DECERR : job_pkg::ERROR_READ_SLVERR;
+    else if (write_fault[1]) cause = write_fault[0] ? job_pkg::ERROR_WRITE_DECERR : job_pkg::ERROR_WRITE_SLVERR;
     else if (abort_job) cause = job_pkg::ERROR_ABORTED;
     else cause = engine_error;
 

@@ -12,7 +12,8 @@ module sigmoid_lut #(
 );
   localparam logic [15:0] FOUR = 16'(4 << DATA_FRAC);
 
-  // T(k) = nearest integer to 256 / (1 + exp(-(k + 0.5) / 64)), with T(0) in the top byte.
+  // T(k) = nearest integer to 256 / (1 + exp(-(k + 0.5) / 64)) for k from 0 to 255.
+  // A concatenation starts at the top, so T(k) is byte 255 - k.
   localparam logic [256*8-1:0] TABLE = {
     8'd128, 8'd129, 8'd130, 8'd131, 8'd132, 8'd133, 8'd134, 8'd135,
     8'd136, 8'd137, 8'd138, 8'd139, 8'd140, 8'd141, 8'd142, 8'd143,
@@ -47,8 +48,12 @@ module sigmoid_lut #(
     8'd250, 8'd250, 8'd250, 8'd250, 8'd251, 8'd251, 8'd251, 8'd251,
     8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251, 8'd251
   };
-  // 256 - T(k) above T(k). Subtracting at elaboration keeps an adder off the path.
-  localparam logic [512*8-1:0] BOTH_SIGNS = {~TABLE + {256{8'd1}}, TABLE};
+  localparam logic [7:0] LAST_ENTRY = TABLE[7:0];
+
+  // T(-1-k) = 256 - T(k), worked out at elaboration to keep a subtractor off the path. In eight bits
+  // 256 - t is ~t + 1, and since no entry is 0, no carry passes from one byte to the next.
+  localparam logic [256*8-1:0] NEGATIVE_TABLE = ~TABLE + {256{8'd1}};
+  localparam logic [512*8-1:0] ROM = {NEGATIVE_TABLE, TABLE};
 
   if (DATA_FRAC < 6 || DATA_FRAC > 12) begin : g_bad_data_frac
     $error("sigmoid_lut: DATA_FRAC must be 6 to 12");
@@ -56,12 +61,19 @@ module sigmoid_lut #(
 
   for (genvar i = 0; i < LANES; i++) begin : g_lane
     logic [15:0] value, folded;
-    logic [8:0] sigmoid;
-    assign value  = values[i*16+:16];
-    assign folded = value ^ {16{value[15]}};  // an address straight from a register would get retimed
-    assign sigmoid = folded < FOUR ? {1'b0, BOTH_SIGNS[{value[15], ~folded[DATA_FRAC-6+:8], 3'd0}+:8]}
-                   : value == FOUR ? {1'b0, TABLE[7:0]}
-                   : {!value[15], 8'd0};
+    logic negative;
+    assign value = values[i*16+:16];
+    assign negative = value[15];
+    assign folded = value ^ {16{negative}};  // -1 - value, if it is negative
+
+    // k has two integer and six fraction bits. In eight bits 255 - k is ~k.
+    logic [7:0] k;
+    logic [8:0] address, sigmoid;
+    assign k = folded[DATA_FRAC-6+:8];
+    assign address = {negative, ~k};
+    assign sigmoid = folded < FOUR ? {1'b0, ROM[{address, 3'd0}+:8]}  // from -4 to just below 4
+                   : value == FOUR ? {1'b0, LAST_ENTRY}
+                   : {!negative, 8'd0};  // 256 above 4, and 0 below -4
     delay_line #(.WIDTH(9), .DEPTH(STAGES)) u_output (.clk, .rst(1'b0), .d(sigmoid), .q(sigmoids[i*9+:9]));
   end
 endmodule

@@ -17,14 +17,13 @@ module admission #(
     input  logic                   weights_last,    // this beat ends the image
     output logic                   weights_loaded   // a whole image is in place
 );
-  logic [LEVEL_WIDTH-1:0] promised_q;  // tokens started and not yet delivered
-  logic draining_q;
+  logic [LEVEL_WIDTH-1:0] promised;  // tokens started and not yet delivered
+  logic has_place, draining_q;
+  credit_counter #(.CREDITS(DEPTH)) u_credits (
+      .clk, .rst(rst || flush), .take(started), .give_back(delivered), .available(has_place), .in_use(promised)
+  );
 
-  assign may_start = weights_loaded && !draining_q && !promised_q[LEVEL_WIDTH-1];
-
-  always_ff @(posedge clk)
-    if (rst || flush) promised_q <= '0;
-    else promised_q <= promised_q + LEVEL_WIDTH'(started) - LEVEL_WIDTH'(delivered);
+  assign may_start = weights_loaded && !draining_q && has_place;
 
   always_ff @(posedge clk)
     if (rst || flush) begin
@@ -34,7 +33,7 @@ module admission #(
     end else if (weights_ready) begin
       weights_ready  <= !(weights_valid && weights_last);
       weights_loaded <= weights_valid && weights_last;
-    end else if (draining_q && promised_q == results) begin
+    end else if (draining_q && promised == results) begin
       draining_q     <= 1'b0;
       weights_ready  <= 1'b1;
       weights_loaded <= 1'b0;

@@ -58,5 +58,14 @@ module controller #(
 
   assign launch_load = launch && loading_q;
   assign launch_run = launch && !loading_q;
-  assign forget_weights = ending && loading_q && error != job_pkg::ERROR_NONE && error < job_pkg::ERROR_MISALIGNED;
+
+  // A load that is cut short may leave part of an image. One that the checker refuses leaves the old weights whole.
+  logic cut_short;
+  always_comb
+    case (error)
+      job_pkg::ERROR_ABORTED, job_pkg::ERROR_READ_SLVERR, job_pkg::ERROR_READ_DECERR,
+      job_pkg::ERROR_WRITE_SLVERR, job_pkg::ERROR_WRITE_DECERR: cut_short = 1'b1;
+      default: cut_short = 1'b0;
+    endcase
+  assign forget_weights = ending && loading_q && cut_short;
 endmodule

@@ -1,8 +1,5 @@
 // Constants that the DGCNN blocks share.
 package dgcnn_pkg;
-  // The CNN engine borrows the gate, and has no use for the other constants.
-  // verilator lint_off UNUSEDPARAM
-
   // Register stages of each block. Raise one to add a stage: the buffers beside the block, the
   // result FIFO and the benches' cycle formula all follow. These values are the minimums.
   localparam int MAPPING_STAGES = 0;  // after the wait for the right-hand neighbours
@@ -11,15 +8,10 @@ package dgcnn_pkg;
   localparam int GATE_STAGES = 1;  // multiply; the last sum runs on into the next block
   localparam int LOGIT_STAGES = 2;  // accumulate, round
 
-  localparam int GATE_HIGHWAY = 0;
-  localparam int GATE_INPUT = 1;
-  localparam int GATE_GLU = 2;
-
   // Flags that travel with each beat, and end up in the result's TUSER.
   localparam int FLAG_MISFRAMED = 0;
   localparam int FLAG_SATURATED = 1;
   localparam int FLAGS = 2;
-  // verilator lint_on UNUSEDPARAM
 
   // Bits of a counter from 0 to count - 1.
   function automatic int index_width(input int count);

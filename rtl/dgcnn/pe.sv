@@ -50,7 +50,7 @@ module pe #(
   );
 
   sigmoid_lut #(.LANES(LANES), .DATA_FRAC(DATA_FRAC), .STAGES(dgcnn_pkg::SIGMOID_STAGES)) u_sigmoid_lut (
-      .clk, .values(GATE == dgcnn_pkg::GATE_INPUT ? x : conv), .sigmoids(opening)
+      .clk, .values(GATE == gate_pkg::INPUT ? x : conv), .sigmoids(opening)
   );
 
   gate #(

@@ -13,6 +13,8 @@ UPSETS = {
     "NONE": {},
     "ABORTED": {"abort_job": 1},
     "READ_SLVERR": {"read_fault": 2},
+    "READ_DECERR": {"read_fault": 3},
+    "WRITE_SLVERR": {"write_fault": 2},
     "WRITE_DECERR": {"write_fault": 3},
     "reset": {"rst": 1},
 }

@@ -75,8 +75,8 @@ module pipeline_proof #(
       inv_beat: assert (beat_q < BEATS && (beat_q != 0 || !padding_q));
       inv_flying: assert (flying_q == under_way);
       inv_waiting: assert (dut.results == waiting_q);
-      inv_promised: assert (dut.u_admission.promised_q == flying_q + waiting_q);
-      inv_room: assert (dut.u_admission.promised_q <= dut.DEPTH && waiting_q <= dut.DEPTH);
+      inv_promised: assert (dut.u_admission.promised == flying_q + waiting_q);
+      inv_room: assert (dut.u_admission.promised <= dut.DEPTH && waiting_q <= dut.DEPTH);
       if (s_axis_weights_tready) inv_loading: assert (flying_q == 0 && !weights_loaded);
 
       fifo_fills: cover (waiting_q == dut.DEPTH);

@@ -28,7 +28,7 @@ module reserved_fifo_proof #(
       uses_every_place: assert (may_start == (flying_q + kept_q < DEPTH));
 
       inv_level: assert (dut.u_fifo.level == kept_q && kept_q >= m_valid);
-      inv_promised: assert (dut.promised_q == int'(flying_q) + int'(kept_q) && dut.promised_q <= DEPTH);
+      inv_promised: assert (dut.u_credits.in_use == int'(flying_q) + int'(kept_q) && dut.u_credits.in_use <= DEPTH);
 
       all_in_flight: cover (flying_q == DEPTH);
       fills: cover (kept_q == DEPTH);

@@ -23,13 +23,13 @@ module gate #(
   localparam int STEP = 17;
   localparam int SUM = 25;
 
-  if (GATE < dgcnn_pkg::GATE_HIGHWAY || GATE > dgcnn_pkg::GATE_GLU) begin : g_bad_gate
+  if (GATE < gate_pkg::HIGHWAY || GATE > gate_pkg::GLU) begin : g_bad_gate
     $error("gate: GATE must be 0 (highway), 1 (input) or 2 (glu)");
   end
 
   logic [BEAT-1:0] base, other, base_q;
-  assign base  = GATE == dgcnn_pkg::GATE_INPUT ? s_conv : s_x;
-  assign other = GATE == dgcnn_pkg::GATE_INPUT ? s_x : s_conv;
+  assign base  = GATE == gate_pkg::INPUT ? s_conv : s_x;
+  assign other = GATE == gate_pkg::INPUT ? s_x : s_conv;
   delay_line #(.WIDTH(BEAT), .DEPTH(OPENING_DELAY + 1)) u_base (.clk, .rst(1'b0), .d(base), .q(base_q));
 
   logic [LANES*SUM-1:0] products;
@@ -37,7 +37,7 @@ module gate #(
     logic signed [STEP-1:0] step, step_q;
     logic signed [SUM-1:0] product_q;
     assign step = STEP'($signed(other[i*16+:16]))
-                - (GATE == dgcnn_pkg::GATE_GLU ? STEP'(0) : STEP'($signed(base[i*16+:16])));
+                - (GATE == gate_pkg::GLU ? STEP'(0) : STEP'($signed(base[i*16+:16])));
     delay_line #(.WIDTH(STEP), .DEPTH(OPENING_DELAY)) u_conv_buffer (.clk, .rst(1'b0), .d(step), .q(step_q));
     always_ff @(posedge clk) product_q <= SUM'(32'(step_q) * $signed({1'b0, s_opening[i*9+:9]}));
     assign products[i*SUM+:SUM] = product_q;
@@ -45,7 +45,7 @@ module gate #(
 
   logic [BEAT-1:0] y;
   logic [LANES-1:0] saturated;
-  if (GATE == dgcnn_pkg::GATE_GLU) begin : g_clamp
+  if (GATE == gate_pkg::GLU) begin : g_clamp
     round_saturate #(.COUNT(LANES), .WIDTH(SUM), .SHIFT(8)) u_round (
         .sums(products), .biases(base_q), .values(y), .saturated
     );
