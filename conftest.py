@@ -1,5 +1,10 @@
-"""Fixtures of the regression. A bench file runs on both simulators, once for each entry of its PARAMETERS."""
+"""Fixtures of the regression.
 
+A bench file, test_<block>.py, runs on both simulators: once for each entry of its PARAMETERS, and once for each set
+of parameters that the default builds give <block>.
+"""
+
+import json
 import os
 import shutil
 from pathlib import Path
@@ -10,12 +15,23 @@ import torch
 
 from cee_model.config import Config
 from cee_model.folder import save_model
-from cee_tb import design, runner, stimulus
+from cee_tb import design, runner, shipped, stimulus
 from cee_tb.build import Build
 from cee_tb.bulk.job import Job
 from cee_tb.bulk.simulate import simulate
 
 torch.set_num_threads(1)  # the tests share the cores
+
+ROOT = Path(__file__).parent
+SIMULATORS = ["verilator", "icarus"]
+# `make test` runs the shipped sets on Verilator, except those of these blocks. `make signoff` runs the rest.
+COSTLY = {
+    *("accelerator", "pipeline", "cnn_engine", "cnn_datapath"),  # whole engines, which other tests run at full size
+    "delay_line",  # some thirty sets, each of which also runs inside the block that holds it
+    # These benches still assume small parameters.
+    *("round_saturate", "stream_fifo", "controller", "word_unpacker"),
+    *("arena_checker", "convolver", "pooler", "rescale", "window_buffer"),
+}
 
 
 def pytest_addoption(parser):
@@ -26,20 +42,48 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
-    for item in items:
-        if item.get_closest_marker("signoff") and "signoff" not in config.getoption("markexpr"):
-            item.add_marker(pytest.mark.skip(reason="runs in `make signoff`"))
+    """Leaves out the sign-off's tests, unless `-m` asks for them or one is named in full, as a replay names it."""
+    if "signoff" in config.getoption("markexpr"):
+        return
+    named = {argument.partition("::")[2] for argument in config.args}
+    deferred = [item for item in items if item.get_closest_marker("signoff") and item.name not in named]
+    items[:] = [item for item in items if item not in deferred]
+    config.hook.pytest_deselected(items=deferred)
+    if (coverage := config.getoption("coverage")) and os.environ.get("PYTEST_XDIST_WORKER", "gw0") == "gw0":
+        coverage.mkdir(parents=True, exist_ok=True)
+        (coverage / "deferred.json").write_text(json.dumps([item.nodeid for item in deferred]))
 
 
 def pytest_generate_tests(metafunc):
     chosen = any("simulator" in mark.args[0] for mark in metafunc.definition.iter_markers("parametrize"))
-    if "simulator" in metafunc.fixturenames and not chosen:
-        only, asked = metafunc.definition.get_closest_marker("only"), metafunc.config.getoption("sim")
-        simulators = only.args if only else ["verilator", "icarus"]
-        metafunc.parametrize("simulator", [name for name in simulators if asked in (None, name)])
-    if "parameters" in metafunc.fixturenames:
-        sets = metafunc.module.PARAMETERS
-        metafunc.parametrize("parameters", sets.values(), ids=sets)
+    if "simulator" not in metafunc.fixturenames or chosen:
+        return
+    only, asked = metafunc.definition.get_closest_marker("only"), metafunc.config.getoption("sim")
+    simulators = [name for name in (only.args if only else SIMULATORS) if asked in (None, name)]
+    if "parameters" not in metafunc.fixturenames:
+        metafunc.parametrize("simulator", simulators)
+        return
+    block, own = block_of(metafunc.definition.path), metafunc.module.PARAMETERS
+    full = {name: given for name, given in shipped.parameter_sets().get(block, {}).items() if given not in own.values()}
+    cases = []
+    for simulator in simulators:
+        for name, given in (own | full).items():
+            slow = name in full and (simulator == "icarus" or block in COSTLY)
+            cases.append(pytest.param(simulator, given, id=f"{simulator}-{name}", marks=[pytest.mark.signoff] * slow))
+    metafunc.parametrize(("simulator", "parameters"), cases)
+
+
+def block_of(bench):
+    return bench.stem.removeprefix("test_")
+
+
+def run_block(build, bench, folder, seed):
+    """`runner.run`, with the block and its parameters at the head of a failure's message."""
+    try:
+        return runner.run(build, bench, folder, seed=seed)
+    except runner.SimulationError as error:
+        given = ", ".join(f"{name}={value}" for name, value in build.parameters.items())
+        raise runner.SimulationError(f"{build.top} #({given}) fails its bench: {error}") from None
 
 
 @pytest.fixture
@@ -49,7 +93,7 @@ def seed(request):
 
 @pytest.fixture
 def vectors():
-    return Path(__file__).parent / "vectors"
+    return ROOT / "vectors"
 
 
 @pytest.fixture
@@ -57,11 +101,11 @@ def run_bench(request, simulator, parameters, seed, tmp_path, record_property):
     """Runs the cocotb tests of the calling file, test_<block>.py, on <block>."""
     waves = request.config.getoption("waves")
     coverage = simulator == "verilator" and request.config.getoption("coverage")
-    build = Build(simulator, request.path.stem.removeprefix("test_"), parameters, waves=waves, coverage=bool(coverage))
+    build = Build(simulator, block_of(request.path), parameters, waves=waves, coverage=bool(coverage))
 
     def run():
         try:
-            for name in runner.run(build, request.path, tmp_path, seed=seed):
+            for name in run_block(build, request.path, tmp_path, seed):
                 record_property("scenario", name)
             for data in tmp_path.glob("coverage.*") if coverage else []:
                 coverage.mkdir(parents=True, exist_ok=True)
@@ -92,6 +136,27 @@ def edited_rtl(tmp_path):
         return copy
 
     return edit
+
+
+@pytest.fixture
+def catch_bug(edited_rtl, seed, tmp_path_factory):
+    """Plants a bug in a block, and runs its bench on each shipped set until one fails. Returns that failure's message.
+
+    `inside` names the module to edit, if that is a part of the block. `only` names one set, to save builds.
+    """
+
+    def catch(block, old, new, inside=None, only=None):
+        rtl, sets = edited_rtl(inside or block, old, new), shipped.parameter_sets()[block]
+        [bench] = ROOT.glob(f"tb/*/test_{block}.py")
+        for parameters in [sets[only]] if only else sets.values():
+            try:
+                run_block(Build("verilator", block, parameters, rtl), bench, tmp_path_factory.mktemp(block), seed)
+            except runner.SimulationError as error:
+                assert str(error).startswith(f"{block} #(") and "test(s) failed" in str(error), error
+                return str(error)
+        return pytest.fail(f"the bench of {block} passes with {new!r} in place of {old!r}", pytrace=False)
+
+    return catch
 
 
 @pytest.fixture

@@ -23,8 +23,8 @@ class Run:
         )
         self.hits = {(kind, line): 1 for kind in KINDS for line in range(1, 101)}
         self.case = '<properties><property name="scenario" value="works/stall=0"/></properties>'
-        self.points = list(self.bins)
-        for folder in ("rtl", "tb", "data"):
+        self.points, self.deferred, self.more_plan = list(self.bins), [], ""
+        for folder in ("rtl", "tb", "data", "signoff"):
             (root / folder).mkdir()
         (root / "rtl/a.sv").write_text("".join(f"wire <b>w{line};\n" for line in range(1, 101)))
 
@@ -42,14 +42,21 @@ class Run:
         plan = f'[[feature]]\nname = "F"\nclaim = "C"\ntests = ["t.py::works"]\npoints = {self.points}'
         case = f'<testsuite><testcase file="t.py" name="test_a[x]">{self.case}</testcase></testsuite>'
         for name, text in {
-            "tb/testplan.toml": plan,
+            "tb/testplan.toml": plan + self.more_plan,
+            "data/deferred.json": json.dumps(self.deferred),
             "tb/waivers.toml": self.waivers,
             "data/junit.xml": case,
             "data/first.bins": json.dumps(self.bins),
             "data/python.json": json.dumps({"totals": {"percent_covered": 90}, "files": {}}),
         }.items():
             (self.root / name).write_text(text)
-        return Evidence(self.root, self.root / "data", self.root / "data" if signoff else None)
+        return Evidence(self.root, self.root / "data", self.root / "signoff" if signoff else None)
+
+    def sign_off(self, cases="", sampled=1010, killed=1000):
+        block = {"name": "a", "sampled": sampled, "killed": killed, "equivalent": 10, "survivors": []}
+        (self.root / "signoff/mutation.json").write_text(json.dumps({"blocks": [block]}))
+        (self.root / "signoff/junit.xml").write_text(f"<testsuite>{cases}</testsuite>")
+        return self.problems(signoff=True)
 
     def problems(self, **options):
         return "\n".join(self.evidence(**options).problems)
@@ -117,6 +124,17 @@ def test_the_plan_must_match_what_ran(run):
 
 @pytest.mark.parametrize(("sampled", "killed", "passes"), [(1010, 990, True), (1010, 989, False), (999, 989, False)])
 def test_the_mutation_score(run, sampled, killed, passes):
-    block = {"name": "a", "sampled": sampled, "killed": killed, "equivalent": 10, "survivors": []}
-    (run.root / "data/mutation.json").write_text(json.dumps({"blocks": [block]}))
-    assert (run.problems(signoff=True) == "") == passes
+    assert (run.sign_off(sampled=sampled, killed=killed) == "") == passes
+
+
+def test_a_deselected_test_is_due_at_the_sign_off(run):
+    run.deferred = ["t.py::test_a[wide]", "u.py::test_long"]
+    run.more_plan = '\n[[feature]]\nname = "G"\nclaim = "C"\ntests = ["u.py::test_long"]'
+    assert run.problems() == "test plan, G: u.py::test_long did not run"
+    run.more_plan += "\nsignoff = true"
+    assert not run.problems()
+    long, wide = '<testcase file="u.py" name="test_long"/>', '<testcase file="t.py" name="test_a[wide]"/>'
+    assert run.sign_off(long) == "1 sign-off test(s) did not run; the first is t.py::test_a[wide]"
+    assert not run.sign_off(long + wide)
+    run.deferred.pop()
+    assert "u.py::test_long does not exist" in run.problems()

@@ -24,7 +24,7 @@ class Feature(BaseModel, frozen=True, extra="forbid"):
                 found.append(f"{test} does not exist, or did not finish")
             elif "failed" in states:
                 found.append(f"{test} failed")
-            elif "skipped" in states and (signoff or not self.signoff):
+            elif "skipped" in states or (states == {"deferred"} and (signoff or not self.signoff)):
                 found.append(f"{test} did not run")
         for point in self.points:
             if point not in bins:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
-Status = Literal["passed", "failed", "skipped"]
+Status = Literal["passed", "failed", "skipped", "deferred"]  # a deferred test is left to `make signoff`
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,13 @@ class Result:
 
 
 def merged(junit_files: Iterable[Path]) -> ElementTree.Element:
-    """One suite. A test that ran in some file is not also shown as skipped."""
-    cases: dict[tuple[str | None, str | None], ElementTree.Element] = {}
-    for path in junit_files:
-        for case in ElementTree.parse(path).iter("testcase"):
-            key = case.get("classname"), case.get("name")
-            if key not in cases or _status(cases[key]) == "skipped":
-                cases[key] = case
-    states = [_status(case) for case in cases.values()]
+    """The files' tests as one suite."""
+    cases = [case for path in junit_files for case in ElementTree.parse(path).iter("testcase")]
+    states = [_status(case) for case in cases]
     counts = {"tests": len(states), "failures": states.count("failed"), "skipped": states.count("skipped")}
     suites = ElementTree.Element("testsuites")
     attributes = {name: str(count) for name, count in counts.items()}
-    ElementTree.SubElement(suites, "testsuite", attributes, name="cee-dgcnn").extend(cases.values())
+    ElementTree.SubElement(suites, "testsuite", attributes, name="cee-dgcnn").extend(cases)
     return suites
 
 
@@ -52,6 +47,13 @@ def read(suites: ElementTree.Element) -> list[Result]:
         )
         for case in suites.iter("testcase")
     ]
+
+
+def deferred(node_ids: Iterable[str], ran: Iterable[Result]) -> list[Result]:
+    """Those of the tests that `make test` deselected which have still not run."""
+    done = {(result.file, result.name) for result in ran}
+    places = [node.partition("::")[::2] for node in node_ids]
+    return [Result(file, name, "deferred", 0, (), "") for file, name in places if (file, name) not in done]
 
 
 def _status(case: ElementTree.Element) -> Status:

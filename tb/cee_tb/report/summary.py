@@ -54,6 +54,7 @@ class Evidence:
         self.features = plan.load(checkout / "tb/testplan.toml")
         self.junit = results.merged(folder / "junit.xml" for folder in (regression, signoff) if folder)
         self.results = results.read(self.junit)
+        self.deferred = results.deferred(json.loads((regression / "deferred.json").read_text()), self.results)
         self.python = json.loads((regression / "python.json").read_text())
         self.mutation = Mutation.model_validate_json((signoff / "mutation.json").read_text()) if signoff else None
         self.bins = {name: Counter(dict.fromkeys(bins, 0)) for name, bins in cover.hits().items()}
@@ -73,11 +74,14 @@ class Evidence:
         }
 
     def feature_problems(self, feature: plan.Feature) -> list[str]:
-        return feature.problems(self.results, self.bins, self.signoff)
+        return feature.problems(self.results + self.deferred, self.bins, self.signoff)
 
     @cached_property
     def problems(self) -> list[str]:
         found = [f"{result.file}::{result.name} failed" for result in self.results if result.status == "failed"]
+        if self.signoff and self.deferred:
+            first = self.deferred[0]
+            found.append(f"{len(self.deferred)} sign-off test(s) did not run; the first is {first.file}::{first.name}")
         for kind, tally in self.tallies.items():
             if tally.score < THRESHOLDS[kind]:
                 found.append(f"{kind} coverage is {tally.score}%, below {THRESHOLDS[kind]}%")
