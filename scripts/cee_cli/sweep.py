@@ -5,13 +5,12 @@ from argparse import Namespace
 from itertools import combinations_with_replacement
 from typing import Any
 
-import torch
 from tabulate import tabulate
 
 from cee_cli import outputs, plots
 from cee_cli.terminal import printable
 from cee_model.cnn.onnx_import import load_onnx
-from cee_model.cnn.quantize import quantize
+from cee_model.cnn.quantize import outline
 from cee_model.errors import InputError
 from cee_tb.cnn import cycles
 from cee_tb.cnn.compiler import Program, check_batch
@@ -21,8 +20,7 @@ from cee_tb.cnn.engine import SIZES, Engine
 def run(args: Namespace) -> bool:
     outputs.check_writable(args.plot, args.network)
     check_batch(args.batch)
-    floating = load_onnx(args.network)
-    network = quantize(floating, torch.ones(1, *floating.shape))  # cycles do not depend on the values
+    network = outline(load_onnx(args.network))
     macs, rows = sum(layer.macs for layer in network.layers), []
     for vec, cu in combinations_with_replacement(SIZES, 2):
         row: dict[str, Any] = {"vec": vec, "cu": cu}

@@ -50,8 +50,14 @@ def test_the_report_and_the_dump_agree_with_onnx_runtime(cee, net):
 def test_an_image_with_other_calibration_data(cee, net):
     Image.fromarray(np.random.default_rng(3).integers(256, size=(9, 12, 3), dtype=np.uint8)).save("a.png")
     done = cee("cnn", "net.onnx", "a.png", *SMALL, "--calibrate", "x.npy", "--mean", 0, 0, 0, "--std", 0.01, 1, 1)
-    assert done.status == 0
-    for expected in ("features", "top classes", "values saturated", "2 of 2 layers bit-exact"):
+    assert done.status == 1
+    for expected in (
+        "features",
+        "image 0 (a.png), first saturates in the input",
+        "top classes",
+        "values saturated",
+        "2 of 2 layers bit-exact",
+    ):
         assert expected in done.out
     assert "\x1b" not in done.out
 
@@ -69,12 +75,61 @@ def test_a_planted_fault_names_its_layer(cee, net, edited_rtl, edit, message):
     done = cee(*net, "--sim", "icarus", "--rtl", edited_rtl(*edit))
     assert done.status == 1
     assert message in done.out
+    assert "PASS" not in done.out
+
+
+def save_linear(weight):
+    """One fully connected layer, called `sum`."""
+    x, y = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", size])
+        for name, size in zip("xy", weight.shape, strict=True)
+    )
+    node, constant = (
+        helper.make_node("Gemm", ["x", "w"], ["y"], "sum"),
+        numpy_helper.from_array(np.float32(weight), "w"),
+    )
+    onnx.save(helper.make_model(helper.make_graph([node], "net", [x], [y], [constant])), "net.onnx")
+
+
+def test_a_layer_that_saturates_fails_by_name(cee):
+    save_linear(np.ones((64, 1)) * [0.5, 0.75, 1])
+    np.save("calibration.npy", np.tile([[0.9, -0.7]], 32))
+    np.save("x.npy", np.full((1, 64), 0.9))
+    command = ["cnn", "net.onnx", "x.npy", *SMALL, "--calibrate", "calibration.npy"]
+    done = cee(*command)
+    assert done.status == 1
+    assert "first saturates in layer 0 (sum)" in done.out.splitlines()[-1]
+    report = cee(*command, "--json").json
+    assert (report["passed"], report["bit_exact"], report["beyond_tolerance"]) == (False, True, 1)
+    assert (report["saturated_inputs"], report["saturated"], report["layers"][0]["saturated"]) == (0, 3, 3)
+    assert cee(*command, "--tolerance", report["worst_input"]["error"] + 0.01).status == 0
+
+
+def test_an_outlier_fails_alone_and_by_name(cee, net):
+    images = np.load("x.npy")
+    images[1, 0, 0, 0] = -99999
+    np.save("odd.npy", images)
+    done = cee("cnn", "net.onnx", "odd.npy", *SMALL, "--json")
+    assert (done.status, done.json["bit_exact"], done.json["beyond_tolerance"]) == (1, True, 1)
+    assert [done.json["worst_input"]["name"]] == done.json["calibration_outliers"] == ["odd.npy[1]"]
+    done = cee(*net, "--calibrate", "odd.npy", "--tolerance", 0.03)
+    assert done.status == 0
+    assert "left out of the calibration: odd.npy[1]" in done.out
+
+
+def test_limits_are_checked_before_any_value_is_read(refused):
+    save_linear(np.ones((40000, 1)) * 1e38)  # any run of it would overflow
+    np.save("x.npy", np.full((1, 40000), np.nan))
+    for command in (["cnn", "net.onnx", "x.npy"], ["sweep", "net.onnx"]):
+        assert "layer sum: one output sums 40,000 products" in refused(*command)
 
 
 def test_bad_input(refused, net):
     assert "array is not possible" in refused(*net, "--vec", 8)
     assert "batch" in refused(*net, "--batch", 0)
     assert "stall" in refused(*net, "--stall", 1)
+    for tolerance in ("-0.1", "nan", "inf"):
+        assert "tolerance" in refused(*net, "--tolerance", tolerance)
     Path("a.png").write_bytes(b"\x89PNG junk")
     assert "a.png" in refused("cnn", "net.onnx", "a.png")
     save_network(last="Softmax")

@@ -24,6 +24,10 @@ class FloatConv:
         depthwise = self.weight.shape == (self.groups, 1, 1, 1)
         return depthwise and bool((self.weight == 1).all() and (self.bias == 0).all())
 
+    def by_output(self, values: Tensor) -> Tensor:
+        """One value for each input channel, laid out as the weights are: `[out channels, in channels / groups]`."""
+        return values.view(self.groups, 1, -1).expand(-1, len(self.weight) // self.groups, -1).flatten(0, 1)
+
     def __call__(self, x: Tensor) -> Tensor:
         window = self.window
         return conv2d(padded(x, window), self.weight, self.bias, window.stride, 0, window.dilation, self.groups)
@@ -80,6 +84,10 @@ class FloatNetwork:
     shape: Shape  # of the input
     layers: tuple[FloatLayer, ...]
     output_shape: tuple[int, ...]  # as the ONNX file has it, without the batch
+
+    @property
+    def shapes(self) -> list[Shape]:
+        return [self.shape, *(layer.shape for layer in self.layers)]
 
     def run(self, images: Tensor) -> list[Tensor]:
         """Every tensor of the network, the input first."""

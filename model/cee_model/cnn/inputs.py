@@ -1,7 +1,9 @@
-"""A network's inputs, from images, folders of images and NumPy files."""
+"""A network's inputs, from images, folders of images and NumPy files, read a few at a time."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
 
@@ -10,22 +12,76 @@ import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from cee_model.cnn.network import Shape, image_shape
+from cee_model.cnn.network import Network, Shape, image_shape
 from cee_model.errors import InputError
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+_CHUNK_VALUES = 1 << 19  # in all of a network's tensors together
+
+
+class Inputs:
+    """Slices like a float32 tensor `[images, *shape]`, and reads only the slice from its files.
+
+    Images are normalized by `mean` and `std`; arrays are taken as they are.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        shape: Shape,
+        mean: Sequence[float] = IMAGENET_MEAN,
+        std: Sequence[float] = IMAGENET_STD,
+    ) -> None:
+        self._files, self._shape, self._mean, self._std = _files(paths), shape, mean, std
+        counts = (len(_mapped(path, shape)) if _is_array(path) else 1 for path in self._files)
+        self._starts = [0, *accumulate(counts)]
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def __getitem__(self, images: slice) -> Tensor:
+        wanted, parts = range(len(self))[images], []
+        while wanted:
+            path, row = self._place(wanted[0])
+            if _is_array(path):
+                parts.append(_rows(path, self._shape, row, len(wanted)))
+            else:
+                parts.append(_normalized(_image(path, self._shape), self._mean, self._std))
+            wanted = wanted[len(parts[-1]) :]
+        return torch.cat(parts)
+
+    def name(self, image: int) -> str:
+        path, row = self._place(image)
+        return f"{path}[{row}]" if _is_array(path) else str(path)
+
+    def _place(self, image: int) -> tuple[Path, int]:
+        file = bisect_right(self._starts, image) - 1
+        return self._files[file], image - self._starts[file]
 
 
 def load_inputs(
     paths: Sequence[Path], shape: Shape, mean: Sequence[float] = IMAGENET_MEAN, std: Sequence[float] = IMAGENET_STD
 ) -> Tensor:
-    """float32 `[images, *shape]`. Images are normalized by `mean` and `std`; arrays are taken as they are."""
-    batches = [
-        _array(path, shape) if path.suffix.lower() == ".npy" else _normalized(_image(path, shape), mean, std)
-        for path in _files(paths)
-    ]
-    return torch.cat(batches)
+    """All the inputs at once."""
+    return Inputs(paths, shape, mean, std)[:]
+
+
+def chunks(inputs: Inputs | Tensor, shapes: Sequence[Shape]) -> Iterator[tuple[slice, Tensor]]:
+    """The inputs and their places, few enough at a time for tensors of these `shapes` to take little memory."""
+    step = max(1, _CHUNK_VALUES // sum(map(math.prod, shapes)))
+    for start in range(0, len(inputs), step):
+        place = slice(start, start + step)
+        yield place, inputs[place].float().reshape(-1, *shapes[0])
+
+
+def save_encoded(inputs: Inputs | Tensor, network: Network, path: Path) -> None:
+    """Writes the inputs as the engine takes them, to an int16 .npy file."""
+    with path.open("wb") as file:
+        header = {"descr": "<i2", "fortran_order": False, "shape": (len(inputs), *network.shape)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for _, images in chunks(inputs, [network.shape]):
+            file.write(network.encode(images).value.numpy().astype("<i2").tobytes())
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
@@ -47,10 +103,14 @@ def _unreadable(path: Path, kind: str, error: Exception) -> InputError:
     return InputError(f"{path}: {getattr(error, 'strerror', None) or f'not a readable {kind}: {error}'}")
 
 
-def _array(path: Path, shape: Shape) -> Tensor:
+def _is_array(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
+def _mapped(path: Path, shape: Shape) -> np.ndarray:
+    """Checks the file's header and its length, and reads no value."""
     try:
-        with path.open("rb") as file:
-            array = np.lib.format.read_array(file, allow_pickle=False)
+        array: np.ndarray = np.lib.format.open_memmap(path, "r")
     except Exception as error:  # a damaged header fails in Python's own parser, in many ways
         raise _unreadable(path, ".npy file", error) from error
     if array.dtype.kind != "f":
@@ -60,9 +120,17 @@ def _array(path: Path, shape: Shape) -> Tensor:
         raise InputError(f"{path}: the shape must be [images, {wanted}], not {list(array.shape)}")
     if not len(array):
         raise InputError(f"{path}: the array is empty")
-    if not (np.abs(array) <= np.finfo(np.float32).max).all():
-        raise InputError(f"{path}: the values must be finite float32 numbers, without NaN")
-    return torch.from_numpy(array.astype(np.float32)).reshape(-1, *shape)
+    return array
+
+
+def _rows(path: Path, shape: Shape, start: int, most: int) -> Tensor:
+    rows = _mapped(path, shape)[start : start + most]  # mapped anew each time, so that its pages do not pile up
+    finite = (np.abs(rows) <= np.finfo(np.float32).max).reshape(len(rows), -1).all(1)
+    if not finite.all():
+        raise InputError(
+            f"{path}: the values must be finite float32 numbers, and input {start + finite.argmin()}'s are not"
+        )
+    return torch.from_numpy(np.array(rows, np.float32, order="C")).view(-1, *shape)
 
 
 def _image(path: Path, shape: Shape) -> Tensor:

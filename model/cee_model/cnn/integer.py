@@ -73,7 +73,8 @@ def pooled(x: Tensor, pool: Pool) -> Tensor:
     return rescale(torch.stack(list(taps(x, pool.window))).sum(0), torch.tensor(reciprocal(pool))).value
 
 
-def run_layer(layer: Layer, tensors: list[Tensor]) -> Tensor:
+def run_layer(layer: Layer, tensors: list[Tensor]) -> tuple[Tensor, Clamped]:
+    """The layer's output, and its rescaled sums, which is where it can saturate."""
     x, addend, gated = tensors[layer.source], torch.tensor(0), None
     if isinstance(layer.core, Conv):
         sums, scales = convolve(x, layer.core), layer.core.scale.view(-1, 1, 1)
@@ -83,13 +84,14 @@ def run_layer(layer: Layer, tensors: list[Tensor]) -> Tensor:
         addend = tensors[layer.operand.tensor].long() << layer.operand.shift
     elif layer.operand:
         gated = tensors[layer.operand.tensor]
-    y = activate(rescale(sums, scales, addend).value, gated, layer.relu)
-    return (pooled(y, layer.pool) if layer.pool else y).short()
+    z = rescale(sums, scales, addend)
+    y = activate(z.value, gated, layer.relu)
+    return (pooled(y, layer.pool) if layer.pool else y).short(), z
 
 
 def run(network: Network, images: Tensor) -> list[Tensor]:
     """Every tensor of the network, the int16 input first."""
     tensors = [images]
     for layer in network.layers:
-        tensors.append(run_layer(layer, tensors))
+        tensors.append(run_layer(layer, tensors)[0])
     return tensors

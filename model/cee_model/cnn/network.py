@@ -10,8 +10,11 @@ from typing import Literal
 
 from torch import Tensor
 
+from cee_model import arithmetic
+
 Pair = tuple[int, int]  # along the height, along the width
 Shape = tuple[int, int, int]  # channels, height, width
+Frac = Tensor | int  # an integer stands for itself * 2^-frac: float64 [channels, 1, 1], or one count for all channels
 
 SCALE_FRAC = 24  # of scales and reciprocals
 MAX_SCALE = (1 << SCALE_FRAC) - 1
@@ -82,7 +85,7 @@ class Layer:
     source: int  # tensor 0 is the input, and tensor n + 1 is the output of layer n
     core: Conv | Lrn
     shape: Shape  # of the output
-    frac: int  # fraction bits of the output; may be negative
+    frac: Frac  # of the output
     macs: int  # the network's own multiply-adds for one image; 0 for a copy or an LRN
     operand: Operand | None = None
     relu: bool = False
@@ -92,9 +95,17 @@ class Layer:
 @dataclass(frozen=True)
 class Network:
     shape: Shape  # of the input
-    frac: int
+    frac: Frac
     layers: tuple[Layer, ...]  # the last one's output is the network's
 
     @property
     def shapes(self) -> list[Shape]:
         return [self.shape, *(layer.shape for layer in self.layers)]
+
+    def encode(self, images: Tensor) -> arithmetic.Clamped:
+        """Float inputs as the engine takes them."""
+        return arithmetic.quantize(images.double() * 2.0**self.frac, 0)
+
+    def decode(self, values: Tensor, layer: int = -1) -> Tensor:
+        """A layer's output as floats, without any channels that only fill a word of memory."""
+        return (values[..., : self.layers[layer].shape[0], :, :] * 2.0 ** -self.layers[layer].frac).float()

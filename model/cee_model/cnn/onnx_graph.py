@@ -1,5 +1,6 @@
 """Read an ONNX file and walk its graph. Constants, shape arithmetic and branches on them are settled here."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,9 @@ from cee_model.errors import InputError
 
 OLDEST_OPSET = 9
 ANY_BATCH = 10007  # stands for a dynamic batch: a prime, so that no reshape fits it by luck
+MAX_AXIS = 1 << 20  # above anything that the engine runs
+MAX_VALUES = 1 << 31  # in one image's tensor: as int16 they would fill the engine's memory
+MAX_COMPUTED = 1 << 28  # values in a constant that is worked out during import
 FOLDED = {"Add", "Cast", "CastLike", "Concat", "Constant", "ConstantOfShape", "Div", "Equal", "Expand", "Gather"}
 FOLDED |= {"Identity", "Mod", "Mul", "Neg", "Reshape", "Slice", "Sqrt", "Squeeze", "Sub", "Transpose", "Unsqueeze"}
 
@@ -30,8 +34,9 @@ class Value:
 
 
 class Node:
-    def __init__(self, proto: onnx.NodeProto, inputs: list[Any]) -> None:
-        self.proto, self.inputs = proto, inputs
+    def __init__(self, proto: onnx.NodeProto, inputs: list[Any], declared: Dims = ()) -> None:
+        """`declared` is the shape that the file gives its result, if any, with 0 for an axis of no fixed size."""
+        self.proto, self.inputs, self.declared = proto, inputs, declared
         self.operator = f"{proto.domain}.{proto.op_type}" if proto.domain else proto.op_type
         self.name = proto.name or next(iter(proto.output), "")
         self.unread = {attribute.name: attribute for attribute in proto.attribute}
@@ -83,9 +88,14 @@ class Graph:
 
     @property
     def input_dims(self) -> Dims:
-        dims = [dim.dim_value for dim in self.input.type.tensor_type.shape.dim]
+        dims = _declared(self.input)
         if not 2 <= len(dims) <= 4 or min(dims[1:]) < 1:
             raise InputError(f"input {self.input.name} must have 2 to 4 axes, all of fixed size but the batch")
+        if max(dims[1:]) > MAX_AXIS or math.prod(dims[1:]) > MAX_VALUES:
+            raise InputError(
+                f"input {self.input.name} is too large at {list(dims[1:])}: "
+                f"the limits are {MAX_VALUES:,} values in all, and {MAX_AXIS:,} along one axis"
+            )
         return (dims[0] if dims[0] > 0 else ANY_BATCH, *dims[1:])
 
     def evaluate(self, start: Value, apply: Callable[[Node], Value]) -> Any:
@@ -104,14 +114,17 @@ class Graph:
                 raise InputError(f"the data of {tensor.name} is damaged: {error}") from error
 
     def _walk(self, graph: onnx.GraphProto, apply: Callable[[Node], Value]) -> Any:
+        declared = {entry.name: _declared(entry) for entry in (*graph.value_info, *graph.output)}
         for proto in graph.node:
-            node = Node(proto, [self._fetch(name, uses=proto.op_type != "Shape") for name in proto.input])
+            inputs = [self._fetch(name, uses=proto.op_type != "Shape") for name in proto.input]
+            node = Node(proto, inputs, declared.get(next(iter(proto.output), ""), ()))
             try:
                 result = self._result(node, apply)
             except (ValueError, TypeError, LookupError, ArithmeticError, RuntimeError, MemoryError) as error:
                 raise node.refusal(f"its inputs and attributes do not fit together: {error}") from error
             self.values[proto.output[0]] = result
             if isinstance(result, Value):
+                _check_declared(node, result.dims)
                 self.unused[proto.output[0]] = node
         return self._fetch(graph.output[0].name, uses=True)
 
@@ -139,12 +152,48 @@ class Graph:
         return result
 
     def _folded(self, node: Node) -> Any:
+        values = _computed_values(node)
+        node.require(
+            values <= MAX_COMPUTED, f"it makes a constant of {values:,} values, and the limit is {MAX_COMPUTED:,}"
+        )
         feeds = dict(zip(node.proto.input, node.inputs, strict=True))
         inputs = [helper.make_empty_tensor_value_info(name) for name in feeds]
         outputs = [helper.make_empty_tensor_value_info(node.proto.output[0])]
         evaluator = ReferenceEvaluator(helper.make_graph([node.proto], "", inputs, outputs), opsets={"": self.opset})
         (result,) = evaluator.run(None, feeds)
         return np.asarray(result)
+
+
+def _declared(entry: onnx.ValueInfoProto) -> Dims:
+    return tuple(max(dim.dim_value, 0) for dim in entry.type.tensor_type.shape.dim)
+
+
+def _check_declared(node: Node, dims: Dims) -> None:
+    """A difference means that the file's writer read some operator otherwise than we do."""
+    # A file whose batch was made dynamic afterwards often still declares the old batch inside.
+    agree = all(theirs in (0, ours) or ours == ANY_BATCH for theirs, ours in zip(node.declared, dims, strict=False))
+    theirs, ours = (
+        ", ".join("?" if size in (0, ANY_BATCH) else str(size) for size in x) for x in (node.declared, dims)
+    )
+    node.require(
+        agree and len(node.declared) in (0, len(dims)),
+        f"the file declares its result's shape as [{theirs}], but its inputs and attributes give [{ours}]",
+    )
+
+
+def _computed_values(node: Node) -> int:
+    """The size of a folded node's result, if that can be far larger than its inputs."""
+    shapes = [np.shape(value) for value in node.inputs]
+    match node.operator:
+        case "ConstantOfShape":
+            return math.prod(map(int, node.inputs[0]))
+        case "Expand":
+            return math.prod(np.broadcast_shapes(shapes[0], tuple(node.inputs[1])))
+        case "Add" | "Div" | "Equal" | "Mod" | "Mul" | "Sub":
+            return math.prod(np.broadcast_shapes(*shapes))
+        case "Concat":
+            return sum(map(math.prod, shapes))
+    return 0
 
 
 def _read(path: Path) -> onnx.ModelProto:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cee_model.cnn.floating import FloatLrn
-from cee_model.cnn.onnx_graph import Node
+from cee_model.cnn.onnx_graph import Dims, Node
 from cee_model.cnn.onnx_values import Activation, Pending, reshaped, zero_pads
 
 RESHAPES = ("Flatten", "Reshape", "Squeeze", "Unsqueeze")
@@ -35,7 +35,7 @@ def advance(node: Node, run: Squares | Divisor) -> Squares | Divisor:
     """The run after one more node."""
     if node.operator in RESHAPES and (isinstance(run, Divisor) or run.pads == (0, 0)):
         return replace(run, dims=reshaped(node))
-    if isinstance(run, Squares) and run.dims[:3] == (run.source.dims[0], 1, run.source.dims[1]):
+    if isinstance(run, Squares) and run.dims[:3] == (run.source.dims[0], 1, run.source.dims[1] + sum(run.pads)):
         if node.operator == "Pad":
             return _padded(node, run, zero_pads(node))
         if node.operator == "AveragePool":
@@ -56,7 +56,11 @@ def advance(node: Node, run: Squares | Divisor) -> Squares | Divisor:
 def _padded(node: Node, run: Squares, pads: list[int]) -> Squares:
     before, after = pads[CHANNELS], pads[len(run.dims) + CHANNELS]
     node.require(sum(pads) == before + after and min(pads) >= 0, "LRN pads only the channels")
-    return replace(run, pads=(run.pads[0] + before, run.pads[1] + after))
+    return replace(run, dims=_grown(run.dims, before + after), pads=(run.pads[0] + before, run.pads[1] + after))
+
+
+def _grown(dims: Dims, channels: int) -> Dims:
+    return (*dims[:CHANNELS], dims[CHANNELS] + channels, *dims[CHANNELS + 1 :])
 
 
 def _averaged(node: Node, run: Squares) -> Divisor:
@@ -69,4 +73,4 @@ def _averaged(node: Node, run: Squares) -> Divisor:
     node.require(node.attribute("count_include_pad", 0) or not any(pads), "LRN counts the padding")
     run = _padded(node, run, [0, 0, *pads[:rank], 0, 0, *pads[rank:]])
     node.require(run.pads == (size // 2, (size - 1) // 2), "LRN centres its window on each channel")
-    return Divisor(run.dims, run.source, run.origin, RULE, FloatLrn(size, alpha=1, beta=1, bias=0))
+    return Divisor(_grown(run.dims, 1 - size), run.source, run.origin, RULE, FloatLrn(size, alpha=1, beta=1, bias=0))

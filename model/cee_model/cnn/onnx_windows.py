@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cee_model.cnn.network import Pool, Window
-from cee_model.cnn.onnx_graph import Dims, Node
+from cee_model.cnn.onnx_graph import MAX_AXIS, Dims, Node
 
 
 class Axis(NamedTuple):
@@ -18,9 +18,13 @@ class Axis(NamedTuple):
 
     def fewest_taps(self, with_pads: bool) -> int:
         """The least number of kernel positions that fall on the input, over all outputs."""
-        inside = range(-self.before, self.length + self.after) if with_pads else range(self.length)
+        low, high = (-self.before, self.length + self.after) if with_pads else (0, self.length)
+
+        def taps_below(edge: int, start: int) -> int:
+            return min(self.kernel, len(range(start, edge, self.dilation)))
+
         starts = (index * self.stride - self.before for index in range(self.size))
-        return min(sum(start + tap * self.dilation in inside for tap in range(self.kernel)) for start in starts)
+        return min(taps_below(high, start) - taps_below(low, start) for start in starts)
 
 
 def conv_window(node: Node, lengths: Dims, kernel: Dims, zeros: Sequence[int]) -> Window:
@@ -67,7 +71,11 @@ def _axes(node: Node, lengths: Dims, kernel: Dims, ceil: bool) -> list[Axis]:
         if ceil and mode == "NOTSET":
             size = -(-slack // stride) + 1
             size -= (size - 1) * stride >= before + length  # no window starts in the far padding
+        elif ceil and mode == "VALID" and slack % stride:  # ONNX's text rounds down here, and its runtime rounds up
+            settled = len(node.declared) > 2 and all(node.declared[2:])
+            node.require(settled, "with both ceil_mode and auto_pad VALID the result's size is unclear; drop one")
         node.require(size > 0, f"its window of {span} must fit the padded input of {before + length + after}")
+        node.require(size <= MAX_AXIS, f"its result is {size:,} long, and the limit is {MAX_AXIS:,}")
         axes.append(Axis(length, size, taps, stride, dilation, before, after))
     return axes
 

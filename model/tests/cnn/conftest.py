@@ -7,7 +7,6 @@ import onnxruntime
 import pytest
 import torch
 
-from cee_model import arithmetic
 from cee_model.cnn import integer
 
 
@@ -52,4 +51,4 @@ def runtime():
 @pytest.fixture
 def run_integer():
     """Every int16 tensor of a quantized network, for float inputs."""
-    return lambda network, images: integer.run(network, arithmetic.quantize(images, network.frac).value.short())
+    return lambda network, images: integer.run(network, network.encode(images).value.short())

@@ -55,6 +55,11 @@ def test_multiply_adds_are_the_networks_own(write_onnx):
 # The node to blame is always y, or else `bad`.
 REFUSALS = [
     ("operator is not supported", "y = Softmax(x)", {}),
+    ("size is unclear", f'y = MaxPool<{HALF}, auto_pad="VALID", ceil_mode=1>(x)', {}),
+    ("2,000,000,009 long", "y = MaxPool<kernel_shape=[1,1], pads=[0,0,2000000000,0]>(x)", {}),
+    ("constant of 10,000,000,000 values", "bad = ConstantOfShape(s) y = Add(x, bad)", {"s": [100000] * 2}),
+    ("constant of 10,000,000,000 values", "bad = Expand(c, s) y = Add(x, bad)", {"c": (1,), "s": [100000] * 2}),
+    ("constant of 10,000,000,000 values", "bad = Mul(a, b) y = Add(x, bad)", {"a": (100000,), "b": (100000, 1)}),
     ("operator is not supported", "y = custom.Relu(x)", {}),
     ("operator is not supported", "y = Div(x, x)", {}),
     ("never used", "bad = Relu(x) y = Relu(x)", {}),
@@ -148,6 +153,8 @@ def test_a_run_that_is_almost_lrn_is_refused(write_onnx, old, new, rule):
         ("x must be a float32", "y = Relu(x)", {"signature": "(double[1,2] x) => (double[1,2] y)"}),
         ("fixed size", "y = Relu(x)", {"shape": (3, "height", 4)}),
         ("2 to 4 axes", "y = Relu(x)", {"shape": (3, 4, 4, 4)}),
+        ("too large", "y = Relu(x)", {"shape": (3, 60000, 60000)}),
+        ("too large", "y = Relu(x)", {"shape": (2 * 10**9,)}),
         ("opset must be", "y = Relu(x)", {"opset": 8}),
         ("no layer", "y = Identity(x)", {}),
         ("attribute: slope", "y = Relu<slope=0.1>(x)", {}),
@@ -156,6 +163,29 @@ def test_a_run_that_is_almost_lrn_is_refused(write_onnx, old, new, rule):
 def test_refused_graph(write_onnx, rule, body, options):
     with pytest.raises(InputError, match=rule):
         load_onnx(write_onnx(body, **options))
+
+
+@pytest.mark.parametrize(
+    ("declared", "message"),
+    [
+        ("(float[1,1,3,3] y)", r"node y .* as \[1, 1, 3, 3\], but .* give \[\?, 1, 3, 2\]"),
+        ("(float[n,1,3,2] y) <float[n,2,6,5] r>", "node r .* declares"),
+        ("(float[n,1,3,2] y) <float[n,1,6] r>", "node r .* declares"),
+    ],
+)
+def test_a_declared_shape_must_be_ours(write_onnx, declared, message):
+    def load(declared):
+        body = f'r = Relu(x) y = MaxPool<{HALF}, auto_pad="VALID", ceil_mode=1>(r)'
+        return load_onnx(write_onnx(body, signature=f"(float[n,1,6,5] x) => {declared}"))
+
+    assert load("(float[1,1,3,2] y) <float[n,1,rows,5] r>").output_shape == (1, 3, 2)
+    with pytest.raises(InputError, match=message):
+        load(declared)
+
+
+def test_a_vast_pooling_window_is_read_at_once(write_onnx):
+    path = write_onnx("y = MaxPool<kernel_shape=[2000000000,1], pads=[0,0,1999999999,0]>(x)")
+    assert load_onnx(path).output_shape == (4, 9, 8)
 
 
 def test_external_data_must_be_whole(write_onnx):

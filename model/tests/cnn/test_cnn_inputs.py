@@ -3,7 +3,7 @@ import pytest
 import torch
 from PIL import ExifTags, Image
 
-from cee_model.cnn.inputs import IMAGENET_MEAN, IMAGENET_STD, load_inputs
+from cee_model.cnn.inputs import IMAGENET_MEAN, IMAGENET_STD, Inputs, load_inputs
 from cee_model.errors import InputError
 
 SHAPE = (3, 4, 4)
@@ -112,6 +112,29 @@ def test_refused_image(tmp_path, mode, arguments, rule):
     Image.new(mode, (4, 4)).save(tmp_path / "x.tiff")
     with pytest.raises(InputError, match=rule):
         load_inputs([tmp_path / "x.tiff"], *arguments)
+
+
+def test_inputs_are_sliced_and_named_across_files(tmp_path):
+    paths = [tmp_path / name for name in ("a.npy", "b.png", "c.NPY")]
+    for path, first in ((paths[0], 2), (paths[2], 5)):
+        with path.open("wb") as file:
+            np.save(file, np.ones((3, *SHAPE)) * np.arange(first, first + 3).reshape(3, 1, 1, 1))
+    Image.new("RGB", (4, 4), "white").save(paths[1])
+    inputs = Inputs(paths, SHAPE, [0], [1])
+    assert (len(inputs), inputs[1:6][:, 0, 0, 0].tolist()) == (7, [3, 4, 1, 5, 6])
+    assert [inputs.name(index) for index in (2, 3, 4)] == [f"{paths[0]}[2]", str(paths[1]), f"{paths[2]}[0]"]
+
+
+def test_only_the_slice_is_read(tmp_path):
+    """The file is sparse, and its 192 GB would not fit in memory."""
+    np.lib.format.open_memmap(tmp_path / "x.npy", "w+", np.float32, (10**9, *SHAPE))[-1] = np.nan
+    try:
+        inputs = Inputs([tmp_path / "x.npy"], SHAPE)
+        assert not inputs[5:7].any()
+        with pytest.raises(InputError, match="input 999999999's are not"):
+            inputs[-3:]
+    finally:
+        (tmp_path / "x.npy").unlink()
 
 
 def test_there_must_be_an_input(tmp_path):

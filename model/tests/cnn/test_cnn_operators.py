@@ -68,7 +68,7 @@ def integer_error(run_integer):
         assert error(floats[-1], expected) < FLOAT
         integers = run_integer(quantized, images)
         assert [t.shape[1:] for t in floats] == [t.shape[1:] for t in integers] == quantized.shapes
-        return error(integers[-1] * 2.0 ** -quantized.layers[-1].frac, expected)
+        return error(quantized.decode(integers[-1]), expected)
 
     return measure
 

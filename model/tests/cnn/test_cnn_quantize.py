@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 
+from cee_model.cnn.fidelity import measure
 from cee_model.cnn.floating import FloatLrn
 from cee_model.cnn.integer import lrn_segment
 from cee_model.cnn.lrn_table import lrn_table
 from cee_model.cnn.network import LRN_FRAC, MAX_OPERAND_SHIFT, SCALE_FRAC
 from cee_model.cnn.onnx_import import load_onnx
-from cee_model.cnn.quantize import quantize
+from cee_model.cnn.quantize import calibrate, quantize
 from cee_model.errors import InputError
 
 EYE = np.eye(4, dtype=np.float32).reshape(4, 4, 1, 1)
@@ -55,14 +56,14 @@ def test_extreme_ranges_fit_the_formats(write_onnx, run_integer, images, body, c
     for layer in quantized.layers:
         assert 1 <= layer.core.scale.min() <= layer.core.scale.max() < 2**24
         assert not layer.operand or 0 <= layer.operand.shift <= MAX_OPERAND_SHIFT
-    actual = run_integer(quantized, images)[-1] * 2.0 ** -quantized.layers[-1].frac
+    actual = quantized.decode(run_integer(quantized, images)[-1])
     assert (actual - expected).abs().max() <= 0.01 * expected.abs().max()
 
 
 def test_a_copy_is_exact(write_onnx, run_integer, images):
     network = quantize(load_onnx(write_onnx("y = Relu(x)")), images - 2)
     x, y = run_integer(network, images - 2)
-    core, shift = network.layers[0].core, network.layers[0].frac - network.frac
+    core, shift = network.layers[0].core, int((network.layers[0].frac - network.frac).unique())
     assert (core.weight.flatten() * core.scale.long() == 1 << SCALE_FRAC + shift).all()
     assert torch.equal(y, x.clamp(min=0) << shift)
 
@@ -75,8 +76,61 @@ def test_each_channel_fills_int8(write_onnx, images):
 def test_inputs_have_headroom_before_pooling(write_onnx, run_integer, images):
     network = load_onnx(write_onnx("y = GlobalAveragePool(x)"))
     quantized = quantize(network, images)
-    actual = run_integer(quantized, 2 * images)[-1] * 2.0 ** -quantized.layers[0].frac
+    actual = quantized.decode(run_integer(quantized, 2 * images)[-1])
     assert (actual - network.run(2 * images)[-1]).abs().max() < 0.001
+
+
+SIZES = np.float32([2e4, 0.02, 12, 0.3])
+MIX = np.random.default_rng(1).normal(size=(4, 4, 1, 1)).astype(np.float32)
+FROM_SIZES, TO_SIZES = MIX / SIZES.reshape(4, 1, 1), MIX * SIZES.reshape(4, 1, 1, 1)
+NORM = {"s": ONES, "b": 0 * ONES, "m": 2 * SIZES, "v": SIZES**2}
+
+
+@pytest.mark.parametrize(
+    ("body", "constants", "sizes"),
+    [
+        ("n = BatchNormalization(x, s, b, m, v) y = Conv(n, w)", {**NORM, "w": MIX}, SIZES),
+        ("y = Conv(x, w)", {"w": FROM_SIZES}, SIZES),
+        ("y = Conv<group=2>(x, w)", {"w": FROM_SIZES[:2].reshape(2, 2, 2)[[0, 1], [0, 1], :, None, None]}, SIZES),
+        ("c = Conv(x, v) r = Relu(c) y = Conv(r, w)", {"v": TO_SIZES, "w": FROM_SIZES}, ONES),
+        ("c = Conv(x, v) r = Relu(c) a = Add(r, c) y = Conv(a, w)", {"v": TO_SIZES, "w": FROM_SIZES}, ONES),
+        ("c = Conv(x, w) s = Sigmoid(c) g = Mul(x, s) y = Conv(g, w)", {"w": FROM_SIZES}, SIZES),
+        ("y = Conv(x, v)", {"v": TO_SIZES}, ONES),
+    ],
+    ids=["batch norm", "first weights", "groups", "hidden", "residual", "gate", "outputs"],
+)
+def test_channels_of_very_different_sizes_all_survive(write_onnx, run_integer, body, constants, sizes):
+    network = load_onnx(write_onnx(body, **constants))
+    calibration, images = (torch.randn(2, 4, 4, 9, 8) + 1) * torch.tensor(sizes).view(4, 1, 1)
+    quantized, expected = quantize(network, calibration), network.run(images)[-1]
+    wrong = quantized.decode(run_integer(quantized, images)[-1]) - expected
+    assert (wrong.square().sum((0, 2, 3)) / expected.square().sum((0, 2, 3))).sqrt().max() < 0.03
+
+
+def test_a_channel_that_calibration_hardly_excites_keeps_its_range(write_onnx):
+    body = "c = Conv<group=4>(x, d) r = Relu(c) y = Conv(r, w)"
+    network, images = load_onnx(write_onnx(body, shape=(4, 1, 1), d=(4, 1, 1, 1), w=(50, 4, 1, 1))), torch.ones(1, 4)
+    images[0, 1:] = 1e-4
+    assert measure(network, quantize(network, images), images + 0.3).saturated[0, :2].tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("body", ["y = Conv(x, w)", "s = Sigmoid(x) g = Mul(x, s) y = Conv(g, w)"])
+def test_an_outlier_cannot_ruin_the_calibration(write_onnx, body):
+    network, images = load_onnx(write_onnx(body, w=MIX)), torch.randn(5, 4, 9, 8)
+    images[3, 0, 0, 0] = 9999999
+    calibrated = calibrate(network, images)
+    errors = measure(network, calibrated.network, images).errors
+    assert calibrated.outliers == [3]
+    assert errors[[0, 1, 2, 4]].max() < 0.02 < 0.9 < errors[3]
+
+
+def test_a_large_input_that_does_no_harm_stays_in_the_calibration(write_onnx):
+    """Such as the one loud recording among near silent ones."""
+    network = load_onnx(write_onnx(CONV, w=MIX, b=ONES))
+    images = torch.randn(5, 4, 9, 8) * torch.tensor([1e-6, 1e-6, 1, 1e-6, 1e-6]).view(5, 1, 1, 1)
+    calibrated = calibrate(network, images)
+    assert not calibrated.outliers
+    assert measure(network, calibrated.network, images).errors.max() < 0.01
 
 
 @pytest.mark.parametrize(
