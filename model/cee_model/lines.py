@@ -53,7 +53,17 @@ def read_lines(path: Path, encoding: str) -> Iterator[Line]:
 
 
 def read_text(path: Path, encoding: str) -> str:
-    return "\n".join(line.text for line in read_lines(path, encoding))
+    """The whole file, for formats in which a line may be of any length."""
+    try:
+        text = path.read_text(encoding, "surrogateescape")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeError as error:
+        raise _wrong_encoding(str(path), encoding) from error
+    if undecoded := _UNDECODED.search(text):
+        number = text.count("\n", 0, undecoded.start()) + 1
+        raise _wrong_encoding(f"{path}:{number}", encoding)
+    return text.removeprefix("\ufeff")
 
 
 def _wrong_encoding(where: str, encoding: str) -> InputError:

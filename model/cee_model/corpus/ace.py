@@ -5,7 +5,7 @@ ACE's offsets count every character outside a tag, and its ends are inclusive.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 from pathlib import Path
 
@@ -16,21 +16,40 @@ from cee_model.labels import Span
 from cee_model.lines import read_text
 
 SOURCE, ANNOTATIONS = ".sgm", ".apf.xml"
+COMPANIONS = (".ag.xml", ".tab")  # the same annotations in the forms of the annotators' tools
 _TAG = re.compile(r"<[^<>]*>")
 _SENTENCE_END = re.compile(r"[。！？]+[”’」』）]*")
 
 
-def read_ace(path: Path, encoding: str) -> Document:
+def read_ace(path: Path, encoding: str) -> list[Document]:
     """`path` is either file of the pair."""
-    stem = path.name.removesuffix(SOURCE).removesuffix(ANNOTATIONS)
-    runs = _TAG.split(read_text(path.with_name(stem + SOURCE), encoding))
+    runs = _TAG.split(read_text(_of_pair(path, SOURCE), encoding))
     text = "".join(runs)
-    spans = set(_triggers(path.with_name(stem + ANNOTATIONS), text, encoding))
+    spans = set(_triggers(_of_pair(path, ANNOTATIONS), text, encoding))
     cuts = {0, *accumulate(map(len, runs)), *(found.end() for found in _SENTENCE_END.finditer(text))}
     cuts -= {inside for span in spans for inside in range(span.start + 1, span.end)}
     sentences = (_sentence(text, start, stop, spans) for start, stop in pairwise(sorted(cuts)))
     # What is all ASCII is the header: the document's name, kind and date.
-    return [sentence for sentence in sentences if sentence.spans or not sentence.text.isascii()]
+    return [[sentence for sentence in sentences if sentence.spans or not sentence.text.isascii()]]
+
+
+def one_for_each_document(files: Iterable[Path]) -> list[Path]:
+    """The sources of these files. One that is missing is listed too, so that it is reported and not skipped."""
+    sources: dict[str, Path] = {}
+    for source in (_of_pair(file, SOURCE) for file in files):
+        if (first := sources.setdefault(source.name.lower(), source)) != source:
+            raise InputError(f"{source} repeats {first}; keep one annotation pass of each ACE document")
+    return list(sources.values())
+
+
+def _of_pair(path: Path, ending: str) -> Path:
+    """The file of this pair that has `ending`, in either letter case."""
+    own = SOURCE if path.name.lower().endswith(SOURCE) else ANNOTATIONS
+    if own == ending:
+        return path
+    usual = path.with_name(path.name[: -len(own)] + ending)
+    others = (other for other in path.parent.glob("*") if other.name.lower() == usual.name.lower())
+    return usual if usual.exists() else next(others, usual)
 
 
 def _triggers(path: Path, text: str, encoding: str) -> Iterator[Span]:

@@ -4,24 +4,26 @@ import re
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from cee_model.corpus.markup import attribute, place, read_xml
-from cee_model.corpus.sentence import Document, Sentence
+from cee_model.corpus.markup import place, read_xml
+from cee_model.corpus.sentence import UNTYPED, Document, Sentence
 from cee_model.errors import InputError
 from cee_model.labels import Span
 
-_INDENTATION = re.compile(r"\s*\n\s*")
+_SPACE = re.compile(r"\s+")
 
 
-def read_cec(path: Path, encoding: str) -> Document:
+def read_cec(path: Path, encoding: str) -> list[Document]:
     root = read_xml(path, encoding)
     elements = list(root.iter("Sentence"))
     if not elements:
         raise InputError(f"{path}: no <Sentence> element, so this is not a CEC document")
+    for inner in (inner for element in elements for inner in element.iterfind(".//Sentence")):
+        raise InputError(f"{place(inner)}: this <Sentence> is inside another")
     inside = {denoter for element in elements for denoter in element.iter("Denoter")}
     for denoter in root.iter("Denoter"):
         if denoter not in inside:
             raise InputError(f"{place(denoter)}: this <Denoter> is outside every <Sentence>")
-    return [sentence for sentence in map(_sentence, elements) if sentence.text.strip()]
+    return [[sentence for sentence in map(_sentence, elements) if sentence.text.strip()]]
 
 
 def _sentence(element: Element) -> Sentence:
@@ -32,9 +34,14 @@ def _sentence(element: Element) -> Sentence:
 def _append(text: str, element: Element, spans: set[Span]) -> str:
     """`text` and then the element's text. Its triggers go into `spans`."""
     start = len(text)
-    text += _INDENTATION.sub("", element.text or "")
+    text += _unindented(element.text)
     for child in element:
-        text = _append(text, child, spans) + _INDENTATION.sub("", child.tail or "")
+        text = _append(text, child, spans) + _unindented(child.tail)
     if element.tag == "Denoter" and text[start:].strip():  # the corpus has one that is empty
-        spans.add(Span(len(text) - len(text[start:].lstrip()), len(text.rstrip()), attribute(element, "type")))
+        kind = element.get("type", "").strip() or UNTYPED
+        spans.add(Span(len(text) - len(text[start:].lstrip()), len(text.rstrip()), kind))
     return text
+
+
+def _unindented(text: str | None) -> str:
+    return _SPACE.sub(lambda space: "" if "\n" in space[0] else space[0], text or "")

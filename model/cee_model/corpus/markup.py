@@ -7,6 +7,7 @@ from xml.parsers import expat
 from cee_model.errors import InputError
 from cee_model.lines import read_text
 
+MAX_DEPTH = 100  # of elements inside elements; real corpora reach about ten
 _PLACE = "file and line"  # no real attribute's name holds a space
 
 
@@ -15,11 +16,20 @@ def read_xml(path: Path, encoding: str) -> Element:
     body = text.lstrip()  # XML allows nothing before its declaration
     skipped = text[: len(text) - len(body)].count("\n")
     builder, parser = TreeBuilder(), expat.ParserCreate()
+    depth = 0
 
     def start(tag: str, attributes: dict[str, str]) -> None:
-        builder.start(tag, attributes | {_PLACE: f"{path}:{parser.CurrentLineNumber + skipped}"})
+        nonlocal depth
+        element = builder.start(tag, attributes | {_PLACE: f"{path}:{parser.CurrentLineNumber + skipped}"})
+        if (depth := depth + 1) > MAX_DEPTH:
+            raise InputError(f"{place(element)}: the elements are nested more than {MAX_DEPTH} deep")
 
-    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, builder.end, builder.data
+    def end(tag: str) -> None:
+        nonlocal depth
+        depth -= 1
+        builder.end(tag)
+
+    parser.StartElementHandler, parser.EndElementHandler, parser.CharacterDataHandler = start, end, builder.data
     try:
         parser.Parse(body, True)
     except expat.ExpatError as error:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from cee_model.labels import Span
 
+UNTYPED = ""  # the type that a reader gives a trigger with none; `read_corpus` counts those and leaves them out
+
 
 @dataclass(frozen=True)
 class Sentence:
