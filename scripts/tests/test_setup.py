@@ -2,6 +2,7 @@ import pytest
 import rattler
 from rattler.exceptions import GatewayError, SolverError
 
+from cee_model.errors import InputError
 from cee_tb import tools
 
 
@@ -57,3 +58,19 @@ def test_a_home_with_a_space_gets_a_private_cache_elsewhere(refused, tmp_path, m
     assert "not yours alone" in refused("setup")
     monkeypatch.setenv("CEE_CACHE", str(tmp_path / "新 用户"))
     assert "a space in it" in refused("setup")
+
+
+@pytest.mark.parametrize(
+    ("tool", "banner", "needed"),
+    [
+        ("verilator", "Verilator 5.042 2025-11-02 rev v5.042", "5.044"),
+        ("iverilog", "Icarus Verilog version 12.0 (stable) ()", "13.0"),
+    ],
+)
+def test_a_tool_that_is_too_old_is_named(tmp_path, monkeypatch, tool, banner, needed):
+    monkeypatch.setenv("CEE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (tmp_path / tool).write_text(f"#!/bin/sh\necho '{banner}'\n")
+    (tmp_path / tool).chmod(0o755)
+    with pytest.raises(InputError, match=f"{needed} or later is needed"):
+        tools.require(tool)

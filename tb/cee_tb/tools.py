@@ -21,8 +21,8 @@ class Tool:
 
 
 TOOLS = {
-    "verilator": Tool("verilator 5.052.*", "--version", "5.036"),
-    "iverilog": Tool("iverilog 13.*", "-V", "12.0"),
+    "verilator": Tool("verilator 5.052.*", "--version", "5.044"),
+    "iverilog": Tool("iverilog 13.*", "-V", "13.0"),
     "yosys": Tool("yosys 0.69.*", "-V", "0.69"),
 }
 
@@ -59,6 +59,7 @@ def environment() -> dict[str, str]:
     """The environment that tools run in."""
     env = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
     env["PATH"] = os.pathsep.join([str(prefix() / "bin"), env.get("PATH", os.defpath)])
+    env["CCACHE_MAXSIZE"] = "1G"  # past it, ccache removes the objects least recently used
     if (prefix() / "bin" / "verilator").exists():
         env.pop("VERILATOR_ROOT", None)
     return env

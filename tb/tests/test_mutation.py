@@ -55,7 +55,7 @@ def benches(tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     (tmp_path / "cache").mkdir()
-    for name in ("tools", "builds", "ccache"):
+    for name in ("tools", "results", "ccache"):
         if (tools.cache_dir() / name).exists():
             (tmp_path / "cache" / name).symlink_to(tools.cache_dir() / name)
     monkeypatch.setenv("CEE_CACHE", str(tmp_path / "cache"))
