@@ -42,14 +42,14 @@ class Build:
 
     @property
     def product_name(self) -> str:
-        return self.top if self.simulator == "verilator" else f"{self.top}.vvp"
+        return launcher.product_name(self.simulator, self.top)
 
     def product(self, tick: Callable[[], object] = lambda: None) -> Path:
         """The compiled simulation. `tick` is called now and then while it compiles."""
         files = self._snapshot()
         tool = tools.require(_COMPILERS[self.simulator])
-        # This file holds the compiler's flags.
-        setting = (tool, tools.prefix(), version("cocotb"), Path(__file__).read_bytes())
+        flags = [Path(holder).read_bytes() for holder in (__file__, launcher.__file__)]
+        setting = (tool, tools.prefix(), version("cocotb"), flags)
         shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.tuning, self.coverage)
         return cached("builds", (setting, shape), files, lambda scratch: self._compile(list(files), scratch, tick))
 
@@ -63,25 +63,20 @@ class Build:
         return f"hdl/{path.name}"
 
     def _compile(self, files: list[str], scratch: Path, tick: Callable[[], object]) -> Path:
-        steps, _ = launcher.commands(
+        steps = launcher.build_commands(
             self.simulator,
             scratch,
-            toplevel=self.top,
-            module="",
-            verilog_sources=[str(scratch / name) for name in files if not design.is_header(Path(name))],
-            includes=[str(scratch / "rtl"), *sorted({str((scratch / name).parent) for name in files})],
+            top=self.top,
+            sources=[name for name in files if not design.is_header(Path(name))],
+            includes=["rtl", *sorted({str(Path(name).parent) for name in files})],
             parameters=dict(self.parameters),
             waves=self.waves,
-            compile_only=True,
         )
         if self.simulator == "verilator":
             steps[0] += self._verilator_flags(scratch)
             steps[1] += self._make_flags()
         log = scratch / "build.log"
-        (scratch / "cocotb").symlink_to(launcher.COCOTB)
         for step in steps:
-            # Relative paths let ccache share objects, and keep spaces in an installation's path away from make.
-            step = [_relative(word, scratch) for word in step]
             problem = process.run(step, scratch, _compiler_environment(), log, _TIMEOUT, tick)
             lines = log.read_text(errors="replace").splitlines()
             # Icarus only warns of a parameter that it could not set.
@@ -108,11 +103,6 @@ class Build:
     def _make_flags(self) -> list[str]:
         flags = [f"-j{os.cpu_count()}", *_OPTIMIZATION[self.tuning]]
         return [*flags, "OBJCACHE=ccache"] if tools.locate("ccache") else flags
-
-
-def _relative(word: str, scratch: Path) -> str:
-    word = word.replace(f"-Wl,-rpath,{launcher.COCOTB}/libs ", "")  # the runner says where cocotb is
-    return word.replace(f"{launcher.COCOTB}/", "cocotb/").replace(f"{scratch}/", "")
 
 
 def _compiler_environment() -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Runs a cocotb bench on a build. A run passes only if tests ran, all passed, and the RTL did not complain."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -38,13 +37,12 @@ def run(
     folder = folder.absolute()
     (folder / build.product_name).symlink_to(build.product())
     results, log = folder / "results.xml", folder / "simulation.log"
-    steps, env = launcher.commands(
+    command, env = launcher.run_command(
         build.simulator,
-        folder,
-        toplevel=build.top,
-        module=bench.stem,
-        verilog_sources=[str(folder / build.product_name)],
-        testcase=only,
+        folder / build.product_name,
+        top=build.top,
+        bench=bench,
+        only=only,
         seed=seed,
         waves=build.waves,
         plus_args=_plus_args(build, seed),
@@ -56,12 +54,10 @@ def run(
             VARIABLE: json.dumps(dict(build.parameters if settings is None else settings)),
         },
     )
-    for name, first in (("PYTHONPATH", bench.absolute().parent), ("LD_LIBRARY_PATH", launcher.COCOTB / "libs")):
-        env[name] = os.pathsep.join(filter(None, [str(first), env.get(name)]))
     env["OMP_NUM_THREADS"] = "1"  # the model's tensors are small, and other runs want the cores
     if build.coverage:
         env[BINS_VARIABLE] = str(folder / "coverage.bins")
-    problem = process.run(steps[-1], folder, env, log, timeout, tick)
+    problem = process.run(command, folder, env, log, timeout, tick)
     return _verdict(results, log.read_text(errors="replace"), problem)
 
 

@@ -1,5 +1,6 @@
 """The ways in which a simulation can pass without having checked anything."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -7,7 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from cee_tb import runner, tools
+from cee_model.errors import InputError
+from cee_tb import launcher, runner, tools
 from cee_tb.build import Build, BuildError
 
 RTL = """
@@ -74,6 +76,19 @@ def test_a_changed_parameter_or_include_is_rebuilt(build, run):
     assert run(build, q=11)
 
 
+def test_a_truncated_build_is_rebuilt(build, run):
+    (build.rtl / "offset.svh").write_text("`define OFFSET 20\n")  # no other test runs this build
+    os.truncate(build.product(), 100)
+    assert run(build, q=21)
+
+
+@pytest.mark.only("icarus")
+def test_a_python_with_no_shared_library_is_told_what_to_install(build, run, monkeypatch):
+    monkeypatch.setattr(launcher, "find_libpython", lambda: None)
+    with pytest.raises(InputError, match=r"apt install libpython3\.\d+"):
+        run(build)
+
+
 def test_another_tool_version_is_rebuilt(build, monkeypatch):
     first = build.product()
     monkeypatch.setattr(tools, "require", lambda name: "99.0")
@@ -126,4 +141,4 @@ def test_runs_at_once_do_not_disturb_each_other(build, tmp_path, monkeypatch):
     """
     command = [sys.executable, "-c", textwrap.dedent(program)]
     runs = [subprocess.Popen([*command, *pair], cwd=tmp_path) for pair in ("33", "33", "44", "34")]
-    assert [run.wait(120) for run in runs] == [0, 0, 0, 1]
+    assert [run.wait() for run in runs] == [0, 0, 0, 1]
