@@ -1,7 +1,6 @@
 """`cee export`: what an integrator needs to build the accelerator for one model."""
 
 import json
-import re
 import shutil
 import tempfile
 from argparse import Namespace
@@ -21,7 +20,6 @@ from cee_tb.host import registers
 
 TOP = "cee_dgcnn"
 _JOB_TOKENS = 8
-_PORT = re.compile(r"^\s*(input|output)\s+logic\s*(\[[^\]]*\])?\s*(\w+)", re.MULTILINE)
 _RENAMED = {"clk": ("aclk", "aclk"), "rst": ("aresetn", "!aresetn")}  # the top's port, and what it drives
 
 
@@ -75,9 +73,9 @@ def _write_rtl(folder: Path, parameters: design.Parameters) -> None:
 
 def _verilog_2001_top(parameters: design.Parameters) -> str:
     ports, connections = [], []
-    for direction, width, name in _PORT.findall(design.code(design.modules(design.RTL)["accelerator"])):
+    for direction, width, name in design.ports("accelerator"):
         outer, driven = _RENAMED.get(name, (name, name))
-        ports.append(f"{direction:<6} wire {width.replace(' ', ''):<16} {outer}")
+        ports.append(f"{direction:<6} wire {width:<16} {outer}")
         connections.append(f".{name}({driven})")
     overrides = [f".{name}({value})" for name, value in {**parameters, "ADDR_WIDTH": "ADDR_WIDTH"}.items()]
 

@@ -1,12 +1,11 @@
 """`cee lint`: verilator -Wall on the whole design, at full size and at the corners of its parameters."""
 
 import json
-import subprocess
 from argparse import Namespace
 from pathlib import Path
 
 from cee_model.config import Config
-from cee_tb import design, tools
+from cee_tb import design, process, tools
 from cee_tb.cnn.engine import Engine
 
 _TOPS = ["accelerator", "cnn_engine"]
@@ -24,7 +23,7 @@ def run(args: Namespace) -> bool:
     tools.require("verilator")
     rtl = args.rtl or design.RTL
     reached = {path for top in _TOPS for path in design.sources(top, rtl)}
-    strays = [name for name, path in design.modules(rtl).items() if path not in reached]
+    strays = [name for name, path in design.modules(rtl).items() if path not in reached and design.is_module(path)]
     builds: list[tuple[str, design.Parameters]] = [(top, {}) for top in _TOPS + strays]
     builds += [("accelerator", design.parameters(config, lanes)) for lanes, config in _CORNERS]
     builds += [("cnn_engine", Engine.sized(*array).parameters) for array in ((2, 2), (2, 32), (32, 32))]
@@ -40,5 +39,5 @@ def _lint(top: str, parameters: design.Parameters, rtl: Path) -> str:
     command = ["verilator", "--lint-only", "-Wall", "--quiet", "--top-module", top, f"-I{rtl}"]
     command += [f"-G{name}={value}" for name, value in parameters.items()]
     command += [str(path) for path in design.sources(top, rtl) if not design.is_header(path)]
-    done = subprocess.run(command, capture_output=True, text=True, env=tools.environment(), timeout=600)
-    return f"{top} {dict(parameters)}\n{done.stderr}" if done.returncode else ""
+    problem, said = process.capture(command, tools.environment(), timeout=600)
+    return f"{top} {dict(parameters)}\n{said or problem}" if problem else ""

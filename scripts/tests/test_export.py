@@ -1,7 +1,6 @@
 import json
 import shutil
 import stat
-import subprocess
 import sys
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 
-from cee_tb import design, runner, tools
+from cee_tb import design, process, runner, tools
 from cee_tb.bench import scenario
 from cee_tb.build import Build
 from cee_tb.host.accelerator import Accelerator
@@ -46,9 +45,10 @@ def exported(cee, vectors, tmp_path):
 
 
 def succeeds(folder, *command):
-    done = subprocess.run(command, cwd=folder, env=tools.environment(), capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    log = folder.parent / "tool.log"
+    log.unlink(missing_ok=True)
+    assert process.run(command, folder, tools.environment(), log, 120) is None, log.read_text()
+    return log.read_text()
 
 
 def test_what_was_written_passes_its_own_job(exported, simulator, tmp_path_factory):

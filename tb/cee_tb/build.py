@@ -13,6 +13,7 @@ from cee_tb import design, launcher, process, tools
 from cee_tb.cache import cached
 from cee_tb.launcher import Simulator
 
+HARNESSES = Path(__file__).with_name("hdl")
 _TIMEOUT = 3600
 _COMPILERS = {"verilator": "verilator", "icarus": "iverilog"}
 
@@ -55,7 +56,7 @@ class Build:
 
     def _snapshot(self) -> dict[str, bytes]:
         """What is hashed is what is compiled, even if someone saves a file meanwhile."""
-        return {self._place(path): path.read_bytes() for path in design.sources(self.top, self.rtl)}
+        return {self._place(path): path.read_bytes() for path in design.sources(self.top, self.rtl, HARNESSES)}
 
     def _place(self, path: Path) -> str:
         if path.is_relative_to(self.rtl):

@@ -1,7 +1,6 @@
 """The pipeline's cycle counts, derived from the stage constants in the RTL's package."""
 
 import math
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,8 +20,8 @@ class Timing:
 
 
 def stages(rtl: Path = design.RTL) -> dict[str, int]:
-    package = design.code(design.modules(rtl)["dgcnn_pkg"])
-    return {name: int(count) for name, count in re.findall(r"(\w+)_STAGES\s*=\s*(\d+)", package)}
+    constants = design.package("dgcnn_pkg", rtl).constants
+    return {name.removesuffix("_STAGES"): count for name, count in constants.items() if name.endswith("_STAGES")}
 
 
 def predict(config: Config, lanes: int, rtl: Path = design.RTL) -> Timing:

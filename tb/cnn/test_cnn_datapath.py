@@ -16,6 +16,7 @@ from cee_tb.layout import WORD
 from cee_tb.settings import settings
 from cee_tb.stimulus import corner_biased
 
+LAYOUT = descriptor.Layout.of()
 PARAMETERS = {"2x4": Engine(2, 4, 16, 32, 16).parameters, "4x4": Engine(4, 4, 16, 64, 32).parameters}
 
 
@@ -52,7 +53,7 @@ async def run_passes(bench, network, images, stall):
             await RisingEdge(dut.clk)
         base = random.randrange(2**26 - len(memory))
         moved = {name: base + start for name, start in f.items() if name.endswith("_start")}
-        dut.descriptor.value, dut.loading.value = descriptor.pack(f | moved), 1
+        dut.descriptor.value, dut.loading.value = LAYOUT.pack(f | moved), 1
         dut.row_words.value = each.conv.row_words
         for beat in beats(data=memory[f["parameters"] :][: each.parameter_words]):
             source.offer(beat)

@@ -23,6 +23,7 @@ from cee_tb.layout import WORD
 from cee_tb.settings import settings
 from cee_tb.stimulus import corner_biased
 
+LAYOUT = descriptor.Layout.of()
 PARAMETERS = {"2x4": {**Engine(2, 4, 16, 32, 16).parameters, "ADDR_WIDTH": 20, "BURST": 4}}
 
 
@@ -41,7 +42,7 @@ class System(AxiSystem):
         self.writable = self.readable[program.scratch * WORD :]
         self.tensors = integer.run(network, corner_biased(self.rng, (images, *network.shape), bits))
         await self.driver.load(program, self.base)
-        damaged = descriptor.pack({**program.passes[index].fields, **damage})
+        damaged = LAYOUT.pack({**program.passes[index].fields, **damage})
         self.bus.ram.write(self.base + index * WORD, damaged.to_bytes(WORD, "little"))
         await self.driver.begin(self.tensors[0])
 
@@ -132,7 +133,7 @@ async def bad_descriptors_stop_the_job(dut):
     # Any flipped bit may change the result, but the bus monitors allow nothing outside the scratch area.
     first_layer = replace(system.whole, layers=system.whole.layers[:1])
     fields = Program(first_layer, system.engine, 1).passes[1].fields
-    for name, bits in descriptor.widths().items():
+    for name, bits in LAYOUT.widths.items():
         bit = random.randrange(3 if bits == 16 else bits)  # a large size is legal, and takes its time
         await system.begin(first_layer, **{name: fields.get(name, 0) ^ 1 << bit})
         await system.end("NONE", "BAD_DESCRIPTOR", "RANGE")
@@ -151,7 +152,7 @@ async def high_bits_of_strides_and_sizes_lead_out_of_the_arena(dut):
 async def noise_for_a_descriptor_or_an_argument_is_refused(dut):
     system = await System.started(dut)
     for _ in range(12):
-        noise = {name: random.getrandbits(bits) for name, bits in descriptor.widths().items()}
+        noise = {name: random.getrandbits(bits) for name, bits in LAYOUT.widths.items()}
         del noise["magic"], noise["images"]
         await system.begin(system.short, index=0, **noise)
         await system.end("BAD_DESCRIPTOR")

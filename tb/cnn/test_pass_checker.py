@@ -10,6 +10,7 @@ from cee_tb.cnn import descriptor
 from cee_tb.cnn.engine import Engine
 from cee_tb.settings import settings
 
+LAYOUT = descriptor.Layout.of()
 PARAMETERS = {"16x32": Engine.sized(16, 32).parameters, "2x2": Engine.sized(2, 2).parameters}
 COUNTS = ["images", "parts", "height", "width", "conv_height", "conv_width", "pool_height", "pool_width"]
 
@@ -36,7 +37,7 @@ def legal(f, engine):
         and f["conv_rows"] * row_words <= engine.input_depth
         and f["pool_rows"] * f["conv_width"] <= engine.pool_depth
         and entries <= engine.weight_depth
-        and (f["magic"], f["add"] & f["gate"]) == (descriptor.magic(), 0)
+        and (f["magic"], f["add"] & f["gate"]) == (LAYOUT.magic, 0)
         and f["lrn_reach"] <= 2
         and f["operand_shift"] <= MAX_OPERAND_SHIFT
     )
@@ -50,8 +51,8 @@ def random_pass(engine):
         return random.choice([1 << size - 1, random.randint(1, 2**size - 1)])
 
     while True:
-        f = {name: random.getrandbits(bits) for name, bits in descriptor.widths().items()}
-        f |= {name: number(16) for name in COUNTS} | {"magic": descriptor.magic(), "gate": f["gate"] & ~f["add"]}
+        f = {name: random.getrandbits(bits) for name, bits in LAYOUT.widths.items()}
+        f |= {name: number(16) for name in COUNTS} | {"magic": LAYOUT.magic, "gate": f["gate"] & ~f["add"]}
         f |= {"lrn_reach": random.randint(0, 2), "operand_shift": random.randint(0, MAX_OPERAND_SHIFT)}
         f |= {f"{stage}_window": int.from_bytes(number(8) for _ in range(8)) for stage in ("conv", "pool")}
         if random.random() < 0.2:
@@ -63,7 +64,7 @@ def random_pass(engine):
 
 
 async def check(dut, f, engine):
-    dut.descriptor.value = descriptor.pack(f)
+    dut.descriptor.value = LAYOUT.pack(f)
     await clocking.cycles(dut, 3)
     await FallingEdge(dut.clk)
     verdict = legal(f, engine)
@@ -82,7 +83,7 @@ async def passes_on_each_side_of_every_limit(dut):
     await clocking.start(dut)
     for _ in range(5000):
         f, name = random_pass(engine), random.choice(fields + ["conv_window", "pool_window"] * 4)
-        bits = descriptor.widths()[name]
+        bits = LAYOUT.widths[name]
         changes = [
             f[name] + 1,
             f[name] - 1,
@@ -100,8 +101,8 @@ async def one_high_bit_alone_breaks_a_limit(dut):
         return descriptor.pack_window(Window((1, 1), (height, width), dilation=(dilation, 1)))
 
     engine, powers = Engine.of(settings()), [1 << bit for bit in range(16)]
-    least = dict.fromkeys(descriptor.widths(), 0) | dict.fromkeys([*COUNTS, "conv_rows", "pool_rows"], 1)
-    least |= {"magic": descriptor.magic(), "conv_window": window(1), "pool_window": window(1)}
+    least = dict.fromkeys(LAYOUT.widths, 0) | dict.fromkeys([*COUNTS, "conv_rows", "pool_rows"], 1)
+    least |= {"magic": LAYOUT.magic, "conv_window": window(1), "pool_window": window(1)}
     await clocking.start(dut)
     assert await check(dut, least, engine)
     for height, width, parts in itertools.product(powers[:8], (1, 128), powers):

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from torch import Tensor
 
 from cee_model.cnn import integer
 from cee_model.cnn.network import Conv, Layer, Lrn, Network, Pool, Window
 from cee_model.errors import InputError
+from cee_tb import design
 from cee_tb.cnn import descriptor, packing, parameters
 from cee_tb.cnn.engine import Engine
 from cee_tb.cnn.tensors import Placed
@@ -64,9 +66,9 @@ class Pass:
 
 
 class Program:
-    def __init__(self, network: Network, engine: Engine, images: int) -> None:
+    def __init__(self, network: Network, engine: Engine, images: int, rtl: Path = design.RTL) -> None:
         """Refuses a network that passes a limit, naming the layer. The weights are not touched yet."""
-        self.engine, self.images = engine, images
+        self.engine, self.images, self.layout = engine, images, descriptor.Layout.of(rtl)
         self.network, self._packing = packing.pack_kernel_rows(network, engine)
         tiles = [
             (index, tile, self._vectors(layer, tile))
@@ -93,7 +95,7 @@ class Program:
     @cached_property
     def image(self) -> bytes:
         """The start of the arena: the descriptors and the parameters."""
-        descriptors = [descriptor.pack(each.fields).to_bytes(WORD, "little") for each in self.passes]
+        descriptors = [self.layout.pack(each.fields).to_bytes(WORD, "little") for each in self.passes]
         cores = [layer.core for layer in self.network.layers]
         tiles = [parameters.pack(cores[each.layer], each.tile, each.vectors, self.engine) for each in self.passes]
         return b"".join(descriptors + tiles)
@@ -124,7 +126,7 @@ class Program:
             limit = engine.weight_depth * engine.vec_size
             raise InputError(f"one output sums {cycles * engine.vec_size:,} products, and the limit is {limit:,}")
         fields = {
-            "magic": descriptor.magic(),
+            "magic": self.layout.magic,
             "relu": layer.relu,
             "average": pool.kind == "average",
             "reciprocal": integer.reciprocal(pool),
@@ -147,5 +149,5 @@ class Program:
             placed = self.tensors[operand.tensor]
             fields |= {operand.use: 1, "operand_shift": operand.shift}
             fields |= {"operand_start": placed.block_start(tile), "operand_stride": placed.row_words}
-        descriptor.pack(fields)  # refuses a field that does not fit
+        self.layout.pack(fields)  # refuses a field that does not fit
         return Pass(index, tile, vectors, len(parameter_words), conv_scan, pool_scan, fields)

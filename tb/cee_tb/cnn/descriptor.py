@@ -1,48 +1,46 @@
-"""Packs a pass's fields as `rtl/cnn/cnn_pkg.sv` lays them out."""
+"""Packs a pass's fields as the RTL's `cnn_pkg` lays them out."""
 
-import re
 from collections.abc import Mapping
-from functools import cache
+from dataclasses import dataclass
+from pathlib import Path
 
 from cee_model.cnn.network import Window
 from cee_model.errors import InputError
 from cee_tb import design
 
 Descriptor = Mapping[str, int]
+_WORD_BITS = 512
 
 
-@cache
-def _package() -> str:
-    return design.code(design.modules(design.RTL)["cnn_pkg"])
+@dataclass(frozen=True)
+class Layout:
+    widths: dict[str, int]  # each field's bits, the top field first
+    magic: int
 
+    @classmethod
+    def of(cls, rtl: Path = design.RTL) -> "Layout":
+        constants, structs = design.package("cnn_pkg", rtl)
+        if "MAGIC" not in constants or "pass_t" not in structs or sum(structs["pass_t"].values()) > _WORD_BITS:
+            raise InputError(f"cnn_pkg in {rtl} must declare MAGIC, and a struct pass_t of at most {_WORD_BITS} bits")
+        return cls(structs["pass_t"], constants["MAGIC"])
 
-@cache
-def widths() -> dict[str, int]:
-    """Each field's bits, the top field first."""
-    return {name: int(top or 0) + 1 for top, name in re.findall(r"logic (?:\[(\d+):0\])?\s*(\w+);", _package())}
+    def pack(self, fields: Descriptor) -> int:
+        """A field that is not given is zero."""
+        if missing := sorted(fields.keys() - self.widths.keys()):
+            raise InputError(f"it needs the field {missing[0]}, which cnn_pkg's pass_t does not have")
+        word = 0
+        for name, width in self.widths.items():
+            value = fields.get(name, 0)
+            if not 0 <= value < 1 << width:
+                raise InputError(f"its {name.replace('_', ' ')} is {value:,}, and the limit is {(1 << width) - 1:,}")
+            word = word << width | value
+        return word
 
-
-def magic() -> int:
-    return int(re.findall(r"MAGIC = 8'h(\w+)", _package())[0], 16)
-
-
-def pack(fields: Descriptor) -> int:
-    """A field that is not given is zero."""
-    assert fields.keys() <= widths().keys()
-    word = 0
-    for name, width in widths().items():
-        value = fields.get(name, 0)
-        if not 0 <= value < 1 << width:
-            raise InputError(f"its {name.replace('_', ' ')} is {value:,}, and the limit is {(1 << width) - 1:,}")
-        word = word << width | value
-    return word
-
-
-def unpack(word: int) -> Descriptor:
-    fields = {}
-    for name, width in reversed(widths().items()):
-        word, fields[name] = divmod(word, 1 << width)
-    return fields
+    def unpack(self, word: int) -> Descriptor:
+        fields = {}
+        for name, width in reversed(self.widths.items()):
+            word, fields[name] = divmod(word, 1 << width)
+        return fields
 
 
 def pack_window(window: Window, bits: int = 8) -> int:

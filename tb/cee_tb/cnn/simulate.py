@@ -1,5 +1,6 @@
 """Runs a network through the CNN engine's RTL, and holds every layer to the golden model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ def simulate(job: Job, simulator: Simulator, folder: Path, rtl: Path = design.RT
     """`folder` must be empty."""
     check_stall(job.stall)
     design.sources("cnn_engine", rtl)
+    job = replace(job, rtl=str(rtl))
     passes = [each for batch in job.batches for each in batch.program.passes]
     expected_cycles = sum(batch.cycles for batch in job.batches)
     # Few sizes of memory, so that networks share builds. The first batch is the largest.

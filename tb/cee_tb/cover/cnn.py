@@ -8,6 +8,7 @@ from cee_tb.cover.monitor import Ports, Sampler, samples
 from cee_tb.cover.points import point
 from cee_tb.host import registers
 
+_LAYOUT = descriptor.Layout.of()
 _STATUS = registers.registers(registers.CNN)["status"]
 _ERRORS = registers.names(_STATUS)
 _SHAPES = ("one tap", "dilated", "stride past the kernel", "padded before", "padded after", "leaves input unread")
@@ -79,7 +80,7 @@ def _cnn_datapath(ports: Ports, given: dict[str, Any]) -> Sampler:
     while True:
         yield
         if not ports.rst and ports.taken("write_"):
-            fields = descriptor.unpack(ports.descriptor)
+            fields = _LAYOUT.unpack(ports.descriptor)
             for mode in _MODES:
                 modes(mode, fields[mode])
 

@@ -1,22 +1,24 @@
 """What Python knows of the RTL: its files, its elaborated form, and the parameters for a network."""
 
-from cee_tb.design.elaboration import Parameters, instances
-from cee_tb.design.files import HARNESSES, RTL, code, is_header, modules, sources
+from cee_tb.design.elaboration import Parameters, declared_names, instances, package, ports
+from cee_tb.design.files import RTL, is_header, is_module, modules, sources
 from cee_tb.design.network_parameters import GATES, LANE_COUNTS, choose_lanes, network, packed_dilations, parameters
 
 __all__ = [
     "GATES",
-    "HARNESSES",
     "LANE_COUNTS",
     "RTL",
     "Parameters",
     "choose_lanes",
-    "code",
+    "declared_names",
     "instances",
     "is_header",
+    "is_module",
     "modules",
     "network",
+    "package",
     "packed_dilations",
     "parameters",
+    "ports",
     "sources",
 ]

@@ -2,26 +2,80 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyslang
 from pyslang import ast, syntax
 
+from cee_model.errors import InputError
 from cee_tb.design.files import RTL, is_header, sources
 
 Parameters = Mapping[str, int | str]
 
 
-def instances(top: str, parameters: Parameters, rtl: Path = RTL) -> Iterator[tuple[str, Parameters]]:
+class Port(NamedTuple):
+    direction: str  # "input" or "output"
+    range: str  # as in "[ADDR_WIDTH-1:0]"; empty for one bit
+    name: str
+
+
+class Package(NamedTuple):
+    constants: dict[str, int]
+    structs: dict[str, dict[str, int]]  # each field's bits, the top field first
+
+
+def instances(top: str, parameters: Parameters, rtl: Path = RTL) -> list[tuple[str, Parameters]]:
     """The module and the parameters of `top` and of every instance below it."""
     options = ast.CompilationOptions()
     options.topModules = {top}
     options.paramOverrides = [f"{name}={value}" for name, value in parameters.items()]
+    compilation = _compile(top, rtl, options)
+    return list(_instances(compilation.getRoot()))
+
+
+def ports(module: str, rtl: Path = RTL) -> list[Port]:
+    compilation = _compile(module, rtl, ast.CompilationOptions())
+    [instance] = compilation.getRoot().topInstances
+    return [
+        Port(
+            "input" if port.direction == ast.ArgumentDirection.In else "output",
+            "".join("".join(map(str, port.internalSymbol.declaredType.typeSyntax.dimensions)).split()),
+            port.name,
+        )
+        for port in instance.body.portList
+    ]
+
+
+def package(name: str, rtl: Path = RTL) -> Package:
+    compilation = _compile(name, rtl, ast.CompilationOptions())
+    found = Package({}, {})
+    for member in compilation.getPackage(name) or ():
+        if isinstance(member, ast.ParameterSymbol) and member.type.isIntegral:
+            found.constants[member.name] = int(member.value.value)
+        elif isinstance(member, ast.TypeAliasType) and member.isStruct:
+            found.structs[member.name] = {field.name: field.type.bitWidth for field in member.canonicalType}
+    return found
+
+
+def declared_names(body: str) -> set[str]:
+    """The signals that this piece of a module declares."""
+    compilation, manager = ast.Compilation(), pyslang.SourceManager()
+    compilation.addSyntaxTree(syntax.SyntaxTree.fromText(f"module piece;\n{body}\nendmodule", manager))
+    members = compilation.getRoot().topInstances[0].body
+    return {member.name for member in members if isinstance(member, ast.NetSymbol | ast.VariableSymbol)}
+
+
+def _compile(top: str, rtl: Path, options: ast.CompilationOptions) -> Any:
+    """Its symbols are valid only while the caller holds it."""
+    paths = sources(top, rtl)
+    manager = pyslang.SourceManager()  # the default one would remember a file that has since been edited
+    for folder in {rtl, *(path.parent for path in paths)}:
+        manager.addUserDirectories(str(folder))
     compilation = ast.Compilation(pyslang.Bag([options]))
-    for path in sources(top, rtl):
-        if not is_header(path):
-            compilation.addSyntaxTree(syntax.SyntaxTree.fromFile(str(path)))
-    yield from _instances(compilation.getRoot())
+    compilation.addSyntaxTree(syntax.SyntaxTree.fromFiles([str(p) for p in paths if not is_header(p)], manager))
+    if errors := [said for said in compilation.getAllDiagnostics() if said.isError()]:
+        raise InputError(f"{top} does not build:\n{pyslang.DiagnosticEngine.reportAll(manager, errors[:3]).strip()}")
+    return compilation
 
 
 def _instances(scope: Any) -> Iterator[tuple[str, Parameters]]:

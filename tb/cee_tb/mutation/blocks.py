@@ -1,6 +1,5 @@
 """Pairs every module of the RTL with its bench."""
 
-import re
 import runpy
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +25,7 @@ def discover(benches: Path, names: Sequence[str] | None = None) -> list[Block]:
     """The named blocks, or all, of the rtl/ that lies beside `benches`."""
     benches = benches.resolve()
     rtl = benches.parent / "rtl"
-    modules = [name for name, path in design.modules(rtl).items() if re.search(r"\bmodule\b", design.code(path))]
+    modules = [name for name, path in design.modules(rtl).items() if design.is_module(path)]
     if not modules:
         raise InputError(f"{rtl} holds no modules")
     if unknown := sorted({*(names or ())} - {*modules}):

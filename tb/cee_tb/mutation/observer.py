@@ -5,7 +5,6 @@ rules/<block>.svh, if there is one, may declare those wires; it sees the ports, 
 A port that is itself named `legal` goes by `legal_port` there.
 """
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 
@@ -17,7 +16,7 @@ RULES = Path(__file__).with_name("rules")
 
 def rules(block: str) -> str:
     path = RULES / f"{block}.svh"
-    return design.code(path) if path.exists() else ""
+    return path.read_text() if path.exists() else ""
 
 
 def qualifier(output: str, outputs: Collection[str]) -> str:
@@ -34,7 +33,7 @@ def _wire(port: str) -> str:
 def verilog(netlist: Netlist) -> str:
     block, inputs, outputs = netlist.block, netlist.inputs, netlist.outputs
     own_rules = rules(block.name)
-    declared = set(re.findall(r"\bwire\s+(\w+)", own_rules))
+    declared = design.declared_names(own_rules)
     defaults = {"legal": "1'b1"} | {f"matters_{name}": qualifier(name, outputs) for name in outputs}
     free = {name: width for name, width in inputs.items() if name not in ("clk", "rst")}
     ports = [f"input [{SELECT_WIDTH - 1}:0] {SELECT}", "input clk", "input later_reset", "output lawful"]

@@ -1,0 +1,43 @@
+"""`--rtl` checks what is in the user's copy, and nothing else."""
+
+import shutil
+
+import numpy as np
+import onnx
+import pytest
+
+from cee_tb import design
+
+NETWORK = """
+<ir_version: 9, opset_import: ["": 19]>
+net (float[1, 2, 3, 4] x) => (float[1, 1, 3, 4] y) <float[1, 2, 1, 1] w = {0.5, -0.25}> {
+  sums = Conv(x, w)
+  y = Relu(sums)
+}
+"""
+
+
+@pytest.fixture
+def cnn(cee):
+    onnx.save(onnx.parser.parse_model(NETWORK), "net.onnx")
+    np.save("x.npy", np.random.default_rng(1).normal(size=(1, 2, 3, 4)).astype(np.float32))
+    return ["cnn", "net.onnx", "x.npy", "--vec", 2, "--cu", 2, "--sim", "icarus"]
+
+
+@pytest.mark.parametrize("command", ["sim", "cnn", "synth", "lint"])
+def test_a_module_that_is_there_twice_is_refused(refused, cnn, vectors, edited_rtl, command):
+    rtl = edited_rtl("argmax", "endmodule", "initial $fatal; endmodule")
+    (rtl / "old").mkdir()
+    shutil.copy(design.modules(design.RTL)["argmax"], rtl / "old")
+    model = vectors / "input-gate"
+    words = {"sim": ["sim", "--model", model, "--input", model / "input.npy"], "cnn": cnn}.get(command, [command])
+    said = refused(*words, "--rtl", rtl)
+    assert str(rtl / "dgcnn/argmax.sv") in said and str(rtl / "old/argmax.sv") in said
+
+
+def test_the_copys_descriptor_layout_is_used(cee, cnn, edited_rtl):
+    edited_rtl("cnn_pkg", "8'hC5", "8'd77")
+    edited_rtl("cnn_pkg", "logic        relu;", "")
+    edited_rtl("cnn_pkg", "} pass_t;", "logic [2:0] spare; logic relu; } pass_t;")
+    rtl = edited_rtl("cnn_pkg", "PASS_BITS = 491", "PASS_BITS = 494")
+    assert cee(*cnn, "--rtl", rtl, "--json").json["passed"]
