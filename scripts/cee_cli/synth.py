@@ -26,6 +26,7 @@ def run(args: Namespace) -> bool:
     routed = [slices.two_pes(network), slices.largest(network), slices.cnn()]
     routed = routed[: {"none": 0, "pair": 1, "all": len(routed)}[args.route]]
 
+    design.sources("accelerator", rtl)  # refuses a bad copy before any work is announced
     print("Synthesizing the accelerator", file=sys.stderr)
     area = Area.of(network, lanes, rtl)
     print("Synthesizing the CNN engine", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Answers questions about the RTL by elaborating it with slang."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,33 +28,32 @@ class Package(NamedTuple):
 def instances(top: str, parameters: Parameters, rtl: Path = RTL) -> list[tuple[str, Parameters]]:
     """The module and the parameters of `top` and of every instance below it."""
     options = ast.CompilationOptions()
-    options.topModules = {top}
     options.paramOverrides = [f"{name}={value}" for name, value in parameters.items()]
-    compilation = _compile(top, rtl, options)
-    return list(_instances(compilation.getRoot()))
+    with _compiled(top, rtl, options) as compilation:
+        return list(_instances(compilation.getRoot()))
 
 
 def ports(module: str, rtl: Path = RTL) -> list[Port]:
-    compilation = _compile(module, rtl, ast.CompilationOptions())
-    [instance] = compilation.getRoot().topInstances
-    return [
-        Port(
-            "input" if port.direction == ast.ArgumentDirection.In else "output",
-            "".join("".join(map(str, port.internalSymbol.declaredType.typeSyntax.dimensions)).split()),
-            port.name,
-        )
-        for port in instance.body.portList
-    ]
+    with _compiled(module, rtl) as compilation:
+        [instance] = compilation.getRoot().topInstances
+        return [
+            Port(
+                "input" if port.direction == ast.ArgumentDirection.In else "output",
+                "".join("".join(map(str, port.internalSymbol.declaredType.typeSyntax.dimensions)).split()),
+                port.name,
+            )
+            for port in instance.body.portList
+        ]
 
 
 def package(name: str, rtl: Path = RTL) -> Package:
-    compilation = _compile(name, rtl, ast.CompilationOptions())
     found = Package({}, {})
-    for member in compilation.getPackage(name) or ():
-        if isinstance(member, ast.ParameterSymbol) and member.type.isIntegral:
-            found.constants[member.name] = int(member.value.value)
-        elif isinstance(member, ast.TypeAliasType) and member.isStruct:
-            found.structs[member.name] = {field.name: field.type.bitWidth for field in member.canonicalType}
+    with _compiled(name, rtl) as compilation:
+        for member in compilation.getPackage(name) or ():
+            if member.kind == ast.SymbolKind.Parameter and member.type.isIntegral:
+                found.constants[member.name] = int(member.value.value)
+            elif member.kind == ast.SymbolKind.TypeAlias and member.isStruct:
+                found.structs[member.name] = {field.name: field.type.bitWidth for field in member.canonicalType}
     return found
 
 
@@ -65,17 +65,18 @@ def declared_names(body: str) -> set[str]:
     return {member.name for member in members if isinstance(member, ast.NetSymbol | ast.VariableSymbol)}
 
 
-def _compile(top: str, rtl: Path, options: ast.CompilationOptions) -> Any:
-    """Its symbols are valid only while the caller holds it."""
+@contextmanager
+def _compiled(top: str, rtl: Path, *options: ast.CompilationOptions) -> Iterator[Any]:
+    """Symbols point into the source manager's memory, so they must not be used after the block."""
     paths = sources(top, rtl)
     manager = pyslang.SourceManager()  # the default one would remember a file that has since been edited
     for folder in {rtl, *(path.parent for path in paths)}:
         manager.addUserDirectories(str(folder))
-    compilation = ast.Compilation(pyslang.Bag([options]))
+    compilation = ast.Compilation(pyslang.Bag(list(options)))
     compilation.addSyntaxTree(syntax.SyntaxTree.fromFiles([str(p) for p in paths if not is_header(p)], manager))
     if errors := [said for said in compilation.getAllDiagnostics() if said.isError()]:
         raise InputError(f"{top} does not build:\n{pyslang.DiagnosticEngine.reportAll(manager, errors[:3]).strip()}")
-    return compilation
+    yield compilation
 
 
 def _instances(scope: Any) -> Iterator[tuple[str, Parameters]]:
