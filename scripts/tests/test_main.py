@@ -17,9 +17,9 @@ sys.exit(main())
 """
 
 
-def command(body, *options, **streams):
+def command(body, *options, imports="", **streams):
     env = {name: value for name, value in os.environ.items() if name != "PYTHONUNBUFFERED"}
-    program = [sys.executable, "-c", PROGRAM.format(body), "lint", *options]
+    program = [sys.executable, "-c", imports + PROGRAM.format(body), "lint", *options]
     return subprocess.run(program, env=env, **{"stderr": subprocess.PIPE} | streams)
 
 
@@ -44,6 +44,10 @@ def unread():
 def test_a_closed_pipe_is_quiet_and_hides_no_failure(unread, body, options, status):
     done = command(body, *options, stdout=unread)
     assert (done.returncode, done.stderr) == (status, b"")
+
+
+def test_a_command_that_reads_rtl_ends_quietly():
+    assert command("return True", imports="import pyslang").stderr == b""
 
 
 def test_bad_input_keeps_its_status_when_nobody_reads_the_message(unread):
