@@ -36,7 +36,7 @@ signoff: setup
 	@test -e build/coverage/passed-$(STATE) || $(MAKE) --no-print-directory coverage
 	@test -e build/signoff/passed-$(STATE) || { rm -rf build/signoff; \
 	    $(PYTEST) -m signoff --junitxml build/signoff/junit.xml && touch build/signoff/passed-$(STATE); } || true
-	-@$(CEE) mutate
+	-@$(CEE) mutate $(if $(SEED),--seed $(SEED))
 	@$(CEE) report --signoff
 
 synth: setup
@@ -54,7 +54,10 @@ lint: setup
 setup: .venv/installed
 	@$(CEE) setup $(if $(filter setup,$(MAKECMDGOALS)),,>/dev/null)
 
+# TORCH=cpu takes PyTorch from its makers' index of that name, and everything else from PyPI as usual.
+TORCH_PIN = $(shell grep -o 'torch==[0-9.]*' pyproject.toml)
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
+	$(if $(TORCH),$(BIN)/python -m pip install --no-deps --index-url https://download.pytorch.org/whl/$(TORCH) $(TORCH_PIN))
 	$(BIN)/python -m pip install --editable '.[dev]'
 	@touch $@

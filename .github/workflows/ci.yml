@@ -18,6 +18,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      - run: make setup TORCH=cpu
       - run: bash .ci/run
       - uses: actions/upload-artifact@v4
         if: always()
