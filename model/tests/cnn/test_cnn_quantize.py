@@ -114,6 +114,19 @@ def test_a_channel_that_calibration_hardly_excites_keeps_its_range(write_onnx):
     assert measure(network, quantize(network, images), images + 0.3).saturated[0, :2].tolist() == [0, 0]
 
 
+def test_an_output_that_cancels_in_calibration_keeps_its_range(write_onnx):
+    network = load_onnx(write_onnx("y = Gemm(x, w)", shape=(2,), w=np.float32([[1, 1], [1, -1]])))
+    quantized = quantize(network, torch.tensor([[1, 0.9999]]))
+    assert not measure(network, quantized, torch.tensor([[1, -1.0]])).saturated.any()
+
+
+@pytest.mark.parametrize("body", ["n = LRN<size=3, alpha=0.1>(x) y = Conv(n, w)", "c = Conv(x, w) y = Add(c, x)"])
+def test_channels_share_a_format_where_the_engine_needs_that(write_onnx, images, body):
+    sizes = np.float32([1, 0.1, 1, 0.1]).reshape(4, 1, 1)
+    network, images = load_onnx(write_onnx(body, w=MIX / sizes)), images * torch.tensor(sizes)
+    assert measure(network, quantize(network, images), images).errors.max() < 0.04
+
+
 @pytest.mark.parametrize("body", ["y = Conv(x, w)", "s = Sigmoid(x) g = Mul(x, s) y = Conv(g, w)"])
 def test_an_outlier_cannot_ruin_the_calibration(write_onnx, body):
     network, images = load_onnx(write_onnx(body, w=MIX)), torch.randn(5, 4, 9, 8)
