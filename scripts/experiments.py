@@ -29,6 +29,7 @@ from cee_model.labels import Labels
 from cee_model.recipes import HeadRecipe
 from cee_model.storage import write_files
 from cee_model.text import CHUNK_TOKENS, in_chunks, load_text_model
+from cee_tb import process
 
 TRAINING_CHARACTERS = 24_000
 DEV_CHARACTERS = 8_000
@@ -125,7 +126,7 @@ def run(folder: Path, seeds: int, steps: int, device: str, jobs: int) -> None:
     if min(seeds, steps, jobs) < 1:
         raise InputError("--seeds, --steps and --jobs must be at least 1")
     rows: dict[str, list[float]] = {}
-    with ProcessPoolExecutor(jobs, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(jobs, get_context("spawn"), process.end_with_parent) as pool:
         trials = zip(*product(NETWORKS, range(seeds)), strict=True)
         for scores in (pool.map if jobs > 1 else map)(partial(trial, folder, steps, device), *trials):
             for row, f1 in scores.items():

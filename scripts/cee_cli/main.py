@@ -3,7 +3,6 @@
 Commands are imported only when they run, so that `--help` never waits for PyTorch.
 """
 
-import atexit
 import gc
 import io
 import os
@@ -29,8 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         args = parser().parse_args(arguments)
         command = import_module(f"cee_cli.{args.command}")
-        gc.freeze()  # or the collector walks all of PyTorch, now and then
-        atexit.register(gc.unfreeze)  # or pyslang reports its frozen objects as leaks
+        gc.freeze()  # or the collector walks all of PyTorch, now and then and again at exit
         status = 0 if command.run(args) else 1
         sys.stdout.flush()
     except BrokenPipeError:

@@ -1,5 +1,6 @@
 """Files that a command leaves for its user."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -49,8 +50,10 @@ def _target(path: Path) -> Path:
 
 
 def _parts(given: Path) -> Iterator[Path]:
-    """The files that make up an input. An ONNX network may keep its weights in files beside it."""
+    """The files that make up an input. A model may name an encoder's folder, and an ONNX file its weights' files."""
     yield from files_under(given)
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):  # not a model that reads text
+        yield from files_under(Path(json.loads((given / "config.json").read_bytes())["text"]["encoder"]))
     if given.suffix.lower() == ".onnx" and given.is_file():
         import onnx
         from google.protobuf.message import DecodeError

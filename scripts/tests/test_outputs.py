@@ -9,6 +9,7 @@ import onnx
 import pytest
 
 from cee_cli import outputs
+from cee_model.folder import SHIPPED
 from cee_tb import design
 
 SIM = ["sim", "--model", "model", "--input", "tokens.npy", "--rtl", "rtl", "--dump"]
@@ -49,6 +50,12 @@ def test_an_input_is_not_overwritten(refused, command, victims):
         before = Path(victim).read_bytes()
         assert "would overwrite the input" in refused(*command, victim)
         assert Path(victim).read_bytes() == before
+
+
+def test_the_encoder_is_part_of_its_model(refused):
+    config = Path(shutil.copytree(SHIPPED, "mine"), "config.json")
+    config.write_bytes(config.read_bytes().replace(b"google-bert/bert-base-chinese", b"images"))
+    assert "would overwrite the input mine" in refused("sim", "--model", "mine", "--dump", "images/linked.png")
 
 
 def test_a_pipe_is_left_alone(refused):
