@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from cee_tb import cache
+from cee_tb import cache, process, tools
 
 JOB = """
 import sys
@@ -70,3 +70,10 @@ def test_what_a_running_job_uses_stays(results):
         job.kill()
     use("f")
     assert results() == "def"
+
+
+def test_the_compilers_cache_is_bounded(monkeypatch):
+    monkeypatch.undo()  # the installed tools are in the usual cache
+    if not tools.locate("ccache"):
+        pytest.skip("ccache is not installed")
+    assert process.capture(["ccache", "--get-config", "max_size"], tools.environment(), 60) == (None, "1.0 GB\n")
