@@ -17,8 +17,8 @@ from cee_model.config import Config
 from cee_model.folder import save_model
 from cee_tb import design, runner, shipped, stimulus
 from cee_tb.build import Build
-from cee_tb.bulk.job import Job
-from cee_tb.bulk.simulate import simulate
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.simulate import simulate
 
 torch.set_num_threads(1)  # the tests share the cores
 
@@ -176,10 +176,10 @@ def live_job(tmp_path, seed):
 
 @pytest.fixture
 def check(simulator, seed, tmp_path_factory):
-    """Runs a bulk job, which must pass."""
+    """Runs a checked job of the DGCNN, which must pass."""
 
     def run(model, tokens, lanes, **options):
-        job = Job(model=model, input=tokens, lanes=lanes, simulator=simulator, seed=seed, **options)
+        job = DgcnnJob(model=model, input=tokens, lanes=lanes, simulator=simulator, seed=seed, **options)
         done = simulate(job, tmp_path_factory.mktemp("run"))
         if not done.report.passed:
             pytest.fail(f"{done.report.failure()}\nReplay: {job.replay_command()}", pytrace=False)

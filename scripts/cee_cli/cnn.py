@@ -2,14 +2,13 @@
 
 import tempfile
 from argparse import Namespace
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from cee_cli import cnn_report, outputs
+from cee_cli import checked_run, cnn_report, outputs
 from cee_cli.terminal import json_line
 from cee_model.cnn import fidelity
 from cee_model.cnn.inputs import IMAGENET_MEAN, IMAGENET_STD, Inputs, save_encoded
@@ -17,10 +16,9 @@ from cee_model.cnn.network import Network
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import calibrate, outline
 from cee_tb import design
+from cee_tb.checked.cnn.job import CnnJob
 from cee_tb.cnn.compiler import Program, check_batch
 from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.job import Job
-from cee_tb.cnn.simulate import simulate
 from cee_tb.stalls import check_stall
 
 
@@ -38,37 +36,32 @@ def run(args: Namespace) -> bool:
     calibrated = calibrate(floating, data)
     found = fidelity.measure(floating, calibrated.network, inputs, data if args.calibrate else None)
     with tempfile.TemporaryDirectory(prefix="cee-cnn-") as scratch:
-        simulated = _simulated(args, calibrated.network, engine, inputs, floating.output_shape, Path(scratch))
+        simulated, closing = _simulated(args, calibrated.network, engine, inputs, floating.output_shape, Path(scratch))
     report = cnn_report.joined(simulated, found, args.tolerance, inputs, engine.multipliers)
     report["calibration_outliers"] = [data.name(index) for index in calibrated.outliers]
-    print(json_line(report) if args.json else cnn_report.summary(report, inputs))
+    print(json_line(report) if args.json else cnn_report.summary(report, inputs, closing))
     return bool(report["passed"])
 
 
 def _simulated(
     args: Namespace, network: Network, engine: Engine, inputs: Inputs, output_shape: tuple[int, ...], scratch: Path
-) -> dict[str, Any]:
-    """Runs the RTL, and gives the report's keys that come from it."""
-    encoded, folder = scratch / "input.npy", scratch / scratch.name
-    folder.mkdir()
+) -> tuple[dict[str, Any], list[checked_run.Row]]:
+    """Runs the RTL. Gives the report's keys that come from it, and the summary's last rows."""
+    encoded, origin = scratch / "input.npy", [args.network, *args.input, "--tolerance", args.tolerance]
+    for option in ("calibrate", "mean", "std"):
+        origin += [f"--{option}", *values] if (values := getattr(args, option)) else []
     save_encoded(inputs, network, encoded)
-    job = Job(network, torch.from_numpy(np.load(encoded, mmap_mode="c")), engine, args.batch, args.stall, args.seed)
-    done = simulate(job, args.sim, folder, args.rtl or design.RTL, args.waves)
-    waves = outputs.keep_waves(done.waves)
-    report: dict[str, Any] = {
-        "bit_exact": done.passed,
-        "failure": None if done.passed else done.failure(),
-        "first_mismatch": done.first_mismatch and asdict(done.first_mismatch),
-        "error": done.error,
-        "layers": [asdict(layer) for layer in done.layers],
-        "waves": waves and str(waves),
-    }
-    if done.error is None:
+    options = checked_run.job_options(args)
+    job = CnnJob(network=network, input=encoded, engine=engine, batch=args.batch, origin=tuple(origin), **options)
+    done = checked_run.run_job(job, args, scratch)
+    report = {"bit_exact": done.report.passed, "failure": done.report.failure() or None, **checked_run.json_keys(done)}
+    if done.report.error is None:
+        layers = {name: done.kept(name) for name in (f"layer{index}" for index in range(len(network.layers)))}
         output = np.lib.format.open_memmap(scratch / "output.npy", "w+", np.float32, (len(inputs), *output_shape))
-        for image in range(len(inputs)):
-            output[image] = network.decode(done.output(image, len(network.layers) - 1)).view(output_shape).numpy()
+        for image, values in enumerate([*layers.values()][-1]):
+            output[image] = network.decode(torch.tensor(values)).view(output_shape).numpy()
         if len(output_shape) == 1:
             report["top"] = [fidelity.top_classes(torch.from_numpy(scores)).tolist() for scores in output]
         if args.dump:
-            outputs.dump(args.dump, output=output)
-    return report
+            outputs.dump(args.dump, output=output, **layers)
+    return report, checked_run.closing_rows(done)

@@ -5,6 +5,7 @@ from typing import Any
 
 from tabulate import tabulate
 
+from cee_cli.checked_run import Row, lay_out
 from cee_cli.terminal import printable
 from cee_model.cnn.fidelity import Fidelity
 from cee_model.cnn.inputs import Inputs
@@ -56,14 +57,13 @@ def joined(simulated: Report, found: Fidelity, tolerance: float, inputs: Inputs,
     }
 
 
-def summary(report: Report, inputs: Inputs) -> str:
+def summary(report: Report, inputs: Inputs, closing: list[Row]) -> str:
     lines = []
     if report["error"] is None:
         rows = [[printable(layer["name"]), *(layer[key] for key in _HEADINGS)] for layer in report["layers"]]
         lines += [tabulate(rows, ["layer", *_HEADINGS.values()], floatfmt=".2%", intfmt=",", disable_numparse=[0]), ""]
-    labelled = [*_findings(report, inputs), *_verdicts(report)]
-    labelled += [("Waves", report["waves"])] if report["waves"] else []
-    return "\n".join(lines + [f"{label:<8} {printable(text)}" for label, text in labelled])
+    labelled = [(label, printable(text)) for label, text in (*_findings(report, inputs), *_verdicts(report))]
+    return "\n".join([*lines, lay_out(labelled + closing)])
 
 
 def _findings(report: Report, inputs: Inputs) -> Iterator[tuple[str, str]]:
@@ -91,9 +91,7 @@ def _verdicts(report: Report) -> Iterator[tuple[str, str]]:
     tolerance = f"{100 * report['tolerance']:g}%"
     if report["passed"]:
         yield "PASS", f"{exact}, and every input is within {tolerance} of the float network"
-    elif not report["bit_exact"]:
-        yield "FAIL", report["failure"]
-    else:
+    elif report["bit_exact"]:
         yield "RTL", exact
     if beyond := report["beyond_tolerance"]:
         inputs = "1 input is" if beyond == 1 else f"{beyond:,} inputs are"

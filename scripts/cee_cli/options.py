@@ -33,9 +33,11 @@ def parser() -> argparse.ArgumentParser:
     def add_simulation_options(sub: argparse.ArgumentParser, dumped: str) -> None:
         sub.add_argument("--sim", choices=["verilator", "icarus"], default="verilator", type=str.lower)
         sub.add_argument("--stall", type=float, default=0.0, metavar="P", help="chance of a stall each cycle")
-        sub.add_argument("--seed", type=int, default=1, metavar="S", help="seeds the stalls")
+        sub.add_argument("--seed", type=int, default=1, metavar="S", help="draws stalls, addresses and job sizes")
         add_rtl_option(sub)
-        sub.add_argument("--waves", action="store_true", help="write an FST file under build/waves/")
+        sub.add_argument(
+            "--waves", action="store_true", help="record the failure, or all of a passing run, in build/waves/"
+        )
         sub.add_argument("--dump", type=Path, metavar="OUT.npz", help=f"save {dumped}")
 
     command("setup", "install the EDA tools and print their versions")
@@ -60,7 +62,7 @@ def parser() -> argparse.ArgumentParser:
         cnn.add_argument(f"--{name}", type=float, nargs="+", help="of images' channels, 0 to 1 (default: ImageNet's)")
     tolerance = "an input's largest RMS error, as a share of the float network's output (default: 0.25)"
     cnn.add_argument("--tolerance", type=float, default=0.25, metavar="E", help=tolerance)
-    add_simulation_options(cnn, "the RTL's output, as floats")
+    add_simulation_options(cnn, "the RTL's output as floats, and each layer's as integers")
 
     sweep = command("sweep", "predict the CNN engine's cycles for every array size")
     sweep.add_argument("network", type=Path, metavar="NET.onnx")
@@ -88,7 +90,9 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument("--signoff", action="store_true", help="with those of `make signoff`")
 
     mutate = command("mutate", "plant faults in the RTL of a checkout, and run the benches on each")
-    mutate.add_argument("blocks", nargs="*", metavar="BLOCK", help="default: every block")
+    mutate.add_argument(
+        "blocks", nargs="*", metavar="BLOCK", help="blocks, or folders of rtl/ such as common (default: every block)"
+    )
     mutate.add_argument("--seed", type=int, default=1, metavar="S", help="chooses the sample of faults (default: 1)")
 
     add_rtl_option(command("lint", "check the RTL with verilator -Wall"))

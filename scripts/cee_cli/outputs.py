@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -34,14 +33,6 @@ def dump(path: Path, **arrays: ArrayLike) -> None:
         whole = Path(beside, "dump.npz")
         np.savez(whole, allow_pickle=False, **arrays)
         whole.replace(_target(path))
-
-
-def keep_waves(waves: Path | None) -> Path | None:
-    if waves is None or not waves.exists():
-        return None
-    kept = Path("build", "waves", f"{waves.parent.name}.fst")
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.move(waves, kept))
 
 
 def _target(path: Path) -> Path:

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from cee_model.text import TextModel
 from cee_tb import design
-from cee_tb.bulk.job import Job, Report
-from cee_tb.bulk.simulate import simulate
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.report import Report
+from cee_tb.checked.simulate import simulate
 
 
 class RtlMismatchError(Exception):
@@ -24,7 +25,7 @@ def rtl_logits(model: TextModel, folder: Path, vectors: Tensor) -> tuple[Tensor,
         np.save(tokens, model.tokens(vectors).numpy())
         scratch.mkdir()
         lanes = design.choose_lanes(model.network.config)
-        run = simulate(Job(model=folder, input=tokens, lanes=lanes, top="accelerator"), scratch)
+        run = simulate(DgcnnJob(model=folder, input=tokens, lanes=lanes, top="accelerator"), scratch)
         if not run.report.passed:
             raise RtlMismatchError(run.report.failure())
-        return model.scale(torch.tensor(np.array(run.results()["logits"]))), run.report
+        return model.scale(torch.tensor(np.array(run.kept("logits")))), run.report

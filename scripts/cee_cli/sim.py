@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from cee_cli import outputs
+from cee_cli import checked_run, outputs
+from cee_cli.checked_run import Row
 from cee_cli.terminal import json_line, printable
 from cee_model.folder import SHIPPED, load_model
 from cee_model.text import Event, load_text_model
 from cee_tb import design
-from cee_tb.bulk.job import Job, Report
-from cee_tb.bulk.simulate import simulate
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.dgcnn.report import DgcnnReport
 
 
 def run(args: Namespace) -> bool:
@@ -29,64 +30,74 @@ def run(args: Namespace) -> bool:
             reader = load_text_model(folder)
             text, vectors = reader.samples()[0] if args.text is None else (args.text, reader.embed(args.text))
             np.save(scratch / "text.npy", vectors.numpy())
-        job = Job(
+        job = DgcnnJob(
             model=folder,
             input=args.input or scratch / "text.npy",
             origin=None if args.input else () if args.text is None else (f"--text={args.text}",),
             lanes=lanes,
-            simulator=args.sim,
             top=args.top,
-            stall=args.stall,
-            seed=args.seed,
-            rtl=args.rtl or design.RTL,
             keep_layers=args.dump is not None,
+            **checked_run.job_options(args),
         )
-        done = simulate(job, scratch, args.waves)
-        if text is not None and done.report.passed:
-            events = reader.decode(text, torch.tensor(np.array(done.results()["logits"])))
-        if args.dump and done.report.error is None:
-            outputs.dump(args.dump, layers=done.layers(), **done.results())
-        waves = outputs.keep_waves(done.waves)
+        done = checked_run.run_job(job, args, scratch)
+        report = done.report
+        if text is not None and report.passed:
+            events = reader.decode(text, torch.tensor(np.array(done.kept("logits"))))
+        if args.dump and report.error is None:
+            layers = done.kept("layers").swapaxes(0, 1)
+            outputs.dump(args.dump, layers=layers, logits=done.kept("logits"), argmax=done.kept("argmax"))
 
-    report = done.report
     if args.json:
-        extras = {
-            "text": text,
-            "events": None if events is None else [asdict(event) for event in events],
-            "waves": waves and str(waves),
-            "replay": job.replay_command(),
-        }
-        print(json_line({"passed": report.passed, **report.model_dump(), **extras}))
+        found = {"text": text, "events": None if events is None else [asdict(event) for event in events]}
+        print(json_line({"passed": report.passed, **checked_run.json_keys(done), **found}))
     else:
-        for label, line in _summary(job, report, text, events, waves):
-            print(f"{label:<9}{line}")
+        design_row = ("RTL", f"The {job.top} ran on {job.simulator}, with {lanes} lanes (values a cycle).")
+        rows = [*_text_rows(text, events), design_row, *_saturation_rows(report), *_passing_rows(report)]
+        print(checked_run.lay_out(rows + checked_run.closing_rows(done)))
     return report.passed
 
 
-def _summary(
-    job: Job, report: Report, text: str | None, events: list[Event] | None, waves: Path | None
-) -> list[tuple[str, str]]:
+def _text_rows(text: str | None, events: list[Event] | None) -> list[Row]:
     rows = [] if text is None else [("Text", printable(text))]
-    if events is not None:
-        rows += [
-            ("Event", f"{printable(e.type)}  {printable(e.trigger)}  [{e.start}, {e.end})  score {e.score:.2f}")
-            for e in events
-        ]
-        rows += [] if events else [("Event", "none")]
-    rows += [("RTL", f"{job.top}, {job.lanes} lanes, on {job.simulator}")]
-    if report.saturated_inputs:
-        rows += [("Input", f"{report.saturated_inputs:,} values saturated when quantized")]
-    if report.passed:
-        layers = report.layers_checked
+    for event in events or []:
         rows += [
             (
-                "Cycles",
-                f"{report.cycles_per_token:g} a token; latency {report.latency_cycles}; "
-                f"one layer {report.layer_latency_cycles}"
-                + (f"; {report.job_cycles:,} from DDR to DDR" if report.job_cycles else ""),
-            ),
-            ("PASS", f"{layers} of {layers} layers and the logits bit-exact on {report.tokens:,} tokens"),
+                "Event",
+                printable(f"{event.type}  {event.trigger}  [{event.start}, {event.end})  score {event.score:.2f}"),
+            )
         ]
-    else:
-        rows += [("FAIL", report.failure().replace("\n", "\n" + " " * 7)), ("Replay", job.replay_command())]
-    return rows + ([("Waves", str(waves))] if waves else [])
+    return rows + ([("Event", "none")] if events == [] else [])
+
+
+def _saturation_rows(report: DgcnnReport) -> list[Row]:
+    rows = []
+    if report.saturated_inputs:
+        rows += [("Input", f"{report.saturated_inputs:,} values saturated: they were too large for 16 bits.")]
+    if report.saturated_values:
+        counts = report.saturated_by_layer
+        worst = counts.index(max(counts))
+        where = "the logits" if worst == report.layers_checked else f"layer {worst}"
+        rows += [
+            (
+                "Range",
+                f"{report.saturated_values:,} values saturated inside the network, in {report.saturated_tokens:,} of "
+                f"{report.tokens:,} tokens: they were clamped to 16 bits.\n"
+                f"Of those, {counts[worst]:,} are in {where}, which is the most.",
+            )
+        ]
+    return rows
+
+
+def _passing_rows(report: DgcnnReport) -> list[Row]:
+    if not report.passed:
+        return []
+    cycles = [
+        f"A result comes out every {report.cycles_per_token:g} cycles.",
+        f"A lone token takes {report.latency_cycles} cycles to pass all layers, "
+        f"and {report.layer_latency_cycles} to pass the first.",
+    ]
+    if report.job_cycles:
+        cycles += [f"All tokens take {report.job_cycles:,} cycles, with reading them and writing the results."]
+    layers = f"{report.layers_checked} of {report.layers_checked} layers"
+    verdict = f"{layers} and the logits equal the model bit for bit, on {report.tokens:,} tokens."
+    return [("Cycles", "\n".join(cycles)), ("PASS", verdict)]

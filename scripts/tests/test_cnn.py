@@ -66,7 +66,7 @@ def test_an_image_with_other_calibration_data(cee, net):
     ("edit", "message"),
     [
         (("pooler", "> $signed(so_far", "< $signed(so_far"), "layer 0 (features), image 0, channel"),
-        (("pass_sequencer", "if (written)", "if (written && pass_index != 1)"), "time-out in layer features, tile 1"),
+        (("pass_sequencer", "if (written)", "if (written && pass_index != 1)"), "hung in layer features, tile 1"),
         (("pooler", ".s_sums(sums_q)", ".s_sums(sums_q ^ 1'bx)"), "layer 0 (features), image 0, channel 0"),
         (("pass_checker", "legal <= ", "legal <= !pass.relu && "), "BAD_DESCRIPTOR in layer features, tile 0"),
     ],

@@ -2,13 +2,12 @@ import json
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from cee_model.folder import SHIPPED
+from cee_model.folder import SHIPPED, load_model
 from cee_model.text import TextModel, load_text_model
 
 
@@ -29,7 +28,7 @@ def test_the_stored_sentence_gives_its_event(cee, simulator):
     assert done.status == 0
     assert "收购  [8, 10)" in done.out
     assert "24 of 24 layers" in done.out
-    assert "32 a token" in done.out
+    assert "A result comes out every 32 cycles." in done.out
 
 
 def test_new_text_goes_through_the_encoder_and_stays_text(cee, monkeypatch):
@@ -57,6 +56,17 @@ def test_one_token_of_floats_that_saturate(cee, vectors):
     np.save("x.npy", np.array([[1e6, -1e6, 128.0, 127.99] + [0.5] * 28]))
     done = cee("sim", "--model", vectors / "ties", "--input", "x.npy", "--json").json
     assert (done["passed"], done["tokens"], done["saturated_inputs"], done["cycles_per_token"]) == (True, 1, 3, 1)
+
+
+def test_saturation_inside_the_layers_is_counted(cee, vectors):
+    folder = vectors / "glu-rails"
+    model, run = load_model(folder), ["sim", "--sim", "icarus", "--model", folder, "--input", folder / "input.npy"]
+    trace = model.trace(torch.tensor(np.load(folder / "input.npy")))
+    counts = [int(each.saturated.sum()) for each in (*trace.layers, model.classify(trace.layers[-1].y))]
+    report = cee(*run, "--json").json
+    assert report["saturated_by_layer"] == counts and counts[0] > 0
+    assert (report["saturated_values"], report["saturated_tokens"]) == (sum(counts), trace.saturated.sum())
+    assert f"{sum(counts):,} values saturated inside the network" in cee(*run).out
 
 
 def test_stalls_slow_the_run_and_follow_the_seed(cee, ties):
@@ -96,14 +106,6 @@ def test_a_wrong_table_entry_names_the_first_layer_that_reads_it(cee, live_job, 
     assert [wrong["layer"], wrong["token"], wrong["index"]] == torch.stack(reads).nonzero()[0].tolist()
 
 
-def test_the_replay_command_fails_again_and_leaves_waves(cee, ties, edited_rtl, simulator):
-    first = cee(*ties, "--sim", simulator, "--lanes", 1, "--rtl", edited_rtl(*FAULTS["truncation"][:3]))
-    assert "layer 0, token 0, element" in first.out and "taps [" in first.out
-    again = cee(*shlex.split(first.out.partition("Replay")[2])[1:])
-    assert again.status == 1 and first.out in again.out
-    assert Path(again.out.split()[-1]).stat().st_size > 1000
-
-
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
@@ -119,6 +121,14 @@ def test_a_hang_or_a_broken_rule_says_where(cee, deep, edited_rtl, edit, message
     done = cee(*deep, "--top", top, "--rtl", edited_rtl(*edit), "--stall", 0.7)
     assert done.status == 1
     assert message in done.out
+
+
+def test_the_driver_follows_the_register_map_of_the_copy(cee, ties, edited_rtl):
+    rtl = edited_rtl("accelerator", "32'hCEED_0001", "32'hCEED_0002")
+    assert "another device answers" in cee(*ties, "--sim", "icarus", "--rtl", rtl).out
+    registers = rtl / "dgcnn/registers.rdl"
+    registers.write_text(re.sub("(?i)(CEED_?000)1", r"\g<1>2", registers.read_text()))
+    assert cee(*ties, "--sim", "icarus", "--rtl", rtl).status == 0
 
 
 def test_a_result_that_changes_in_a_stall_is_caught(cee, deep, edited_rtl):

@@ -20,7 +20,7 @@ from cee_model.examples import Examples
 from cee_model.folder import load_model, save_model
 from cee_model.integer import IntegerModel
 from cee_model.text import load_text_model
-from cee_tb.bulk.job import Report
+from cee_tb.checked.report import Report
 
 TYPES = {"收购": ["买", "投"], "质押": ["押"]}
 LONG = "甲公司。" * 6  # the encoder sees 14 characters at once

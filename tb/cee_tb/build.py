@@ -40,6 +40,8 @@ class Build:
     waves: bool = False
     tuning: Tuning = "build"
     coverage: bool = False  # Verilator counts code coverage, and the bench functional coverage
+    recorder: str = ""  # Verilog for a harness to include, which may record waves of ...
+    recorded: tuple[str, ...] = ()  # ... these instances
 
     @property
     def product_name(self) -> str:
@@ -56,7 +58,8 @@ class Build:
 
     def _snapshot(self) -> dict[str, bytes]:
         """What is hashed is what is compiled, even if someone saves a file meanwhile."""
-        return {self._place(path): path.read_bytes() for path in design.sources(self.top, self.rtl, HARNESSES)}
+        files = {self._place(path): path.read_bytes() for path in design.sources(self.top, self.rtl, HARNESSES)}
+        return files | ({"hdl/recorder.svh": self.recorder.encode()} if self.recorder else {})
 
     def _place(self, path: Path) -> str:
         if path.is_relative_to(self.rtl):
@@ -71,6 +74,7 @@ class Build:
             sources=[name for name in files if not design.is_header(Path(name))],
             includes=["rtl", *sorted({str(Path(name).parent) for name in files})],
             parameters=dict(self.parameters),
+            defines=["RECORDER"] if self.recorder else [],
             waves=self.waves,
         )
         if self.simulator == "verilator":
@@ -92,7 +96,11 @@ class Build:
             return flags
         # Only the top's ports are visible to Python, so that the rest can be optimized.
         public = scratch / "public.vlt"
-        public.write_text(f'`verilator_config\npublic_flat_rw -module "{self.top}" -port "*"\n')
+        rules = [f'public_flat_rw -module "{self.top}" -port "*"']
+        if self.recorder:  # Verilator ignores the arguments of $dumpvars
+            rules += ['tracing_off -scope "*"', *(f'tracing_on -scope "{scope}"' for scope in self.recorded)]
+            flags += ["--trace-fst", "--trace-structs", "--trace-max-width", "1000000", "--no-trace-params"]
+        public.write_text("\n".join(["`verilator_config", *rules, ""]))
         flags += ["--no-public-flat-rw", str(public), "--x-initial", "unique"]
         if self.coverage:
             flags += ["--coverage-line", "--coverage-expr", "--coverage-toggle", "--coverage-max-width", "65536"]

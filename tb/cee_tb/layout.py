@@ -7,6 +7,7 @@ from cee_model.config import Config
 from cee_model.integer import IntegerModel, Outputs
 
 WORD = 64  # bytes on the memory bus
+MEMORY_LATENCY = 30  # cycles, unless a run names another
 MISFRAMED, SATURATED = 1, 2  # a result's flags
 
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -26,13 +26,15 @@ def run(
     seed: int = 1,
     settings: Mapping[str, Any] | None = None,
     only: str | None = None,
+    max_failures: int = 0,
+    plus_args: Sequence[str] = (),
     timeout: float = 600,
     tick: Callable[[], object] = lambda: None,
 ) -> list[str]:
     """Run the cocotb tests of the file `bench` in the empty `folder`, and return their names.
 
     The bench reads `settings`, or else the build's parameters, with `cee_tb.settings.settings()`.
-    `only` is a regular expression for test names.
+    `only` is a regular expression for test names. After `max_failures` failures the rest do not run; 0 is no limit.
     """
     folder = folder.absolute()
     (folder / build.product_name).symlink_to(build.product())
@@ -45,9 +47,10 @@ def run(
         only=only,
         seed=seed,
         waves=build.waves,
-        plus_args=_plus_args(build, seed),
+        plus_args=[*_plus_args(build, seed), *plus_args],
         extra_env={
             "COCOTB_RESULTS_FILE": str(results),
+            "COCOTB_MAX_FAILURES": str(max_failures),
             "COCOTB_ANSI_OUTPUT": "0",
             "COCOTB_TRUST_INERTIAL_WRITES": str(int(build.simulator == "verilator")),
             "COCOTB_REWRITE_ASSERTION_FILES": bench.name,
@@ -67,7 +70,7 @@ def waves_file(build: Build, folder: Path) -> Path:
 
 def _plus_args(build: Build, seed: int) -> list[str]:
     if build.simulator == "icarus":
-        return []
+        return ["-fst"] if build.recorder else []
     # Verilator has no X, so registers start with noise instead. Not under coverage, where noise would count.
     noise = [f"+verilator+rand+reset+{0 if build.coverage else 2}", f"+verilator+seed+{seed % (2**31 - 1) + 1}"]
     return noise + (["--trace", "--trace-file", f"{build.top}.fst"] if build.waves else [])

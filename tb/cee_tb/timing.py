@@ -7,7 +7,6 @@ from pathlib import Path
 from cee_model.config import Config
 from cee_tb import design
 
-MEMORY_LATENCY = 30  # cycles, unless a run names another
 _FRAMER = 1
 _RESULT_FIFO = 2
 

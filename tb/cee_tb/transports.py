@@ -52,9 +52,19 @@ class HdlMemoryTransport(ControlPort):
 
     FILE = Path("memory.bin")
 
-    def __init__(self, dut: Any) -> None:
+    def __init__(self, dut: Any, latency: int) -> None:
         super().__init__(dut, dut.clk, dut.rst)
         dut.host_put.value = dut.host_get.value = 0
+        dut.latency.value = latency
+        self.allow_writes(0, 0)
+
+    def allow_writes(self, start: int, end: int) -> None:
+        """A write by the engine to any other address ends the simulation."""
+        self.dut.writable_from.value, self.dut.writable_to.value = start // layout.WORD, end // layout.WORD
+
+    async def poison(self, address: int, size: int) -> None:
+        """Fill an output buffer, so that an earlier answer cannot stand in for a write that is missing."""
+        await self.write_memory(address, b"\x55" * size)
 
     async def read_memory(self, address: int, size: int) -> bytes:
         await self._copy(self.dut.host_get, address, size)

@@ -14,11 +14,11 @@ from cee_model.cnn.quantize import quantize
 from cee_model.errors import InputError
 from cee_tb import design, yosys
 from cee_tb.build import Build, BuildError
+from cee_tb.checked.cnn.job import CnnJob
+from cee_tb.checked.simulate import simulate
 from cee_tb.cnn.compiler import Program
 from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.job import Job
 from cee_tb.cnn.random_networks import random_network
-from cee_tb.cnn.simulate import simulate
 from cee_tb.cnn.stimulus import every_feature
 from cee_tb.stimulus import corner_biased
 
@@ -28,15 +28,17 @@ QUICK = [(0, "icarus"), (5, "icarus"), (0, "verilator"), (1, "verilator"), (2, "
 DRAWS = QUICK + [pytest.param(n, "verilator", marks=pytest.mark.signoff) for n in range(3, 200)]
 
 
-def passes(job, simulator, folder):
-    run = simulate(job, simulator, folder)
-    assert run.passed, run.failure()
+def passes(network, images, engine, folder, **options):
+    """Runs the images as one batch."""
+    np.save(folder / "x.npy", images)
+    run = simulate(CnnJob(network=network, input=folder / "x.npy", engine=engine, batch=len(images), **options), folder)
+    assert run.report.passed, run.report.failure()
     return run
 
 
 def held_to_the_model(run, tolerance):
-    (batch,) = run.job.batches
-    assert sum(layer.cycles for layer in run.layers) == pytest.approx(batch.cycles, rel=tolerance)
+    (predicted,) = run.job.predicted_cycles.values()
+    assert sum(layer.cycles for layer in run.report.layers) == pytest.approx(predicted, rel=tolerance)
 
 
 @pytest.mark.parametrize(("draw", "simulator"), DRAWS)
@@ -47,7 +49,7 @@ def test_a_random_network(draw, simulator, seed, tmp_path):
     images = images.view(-1, *floating.shape)
     network = quantize(floating, images)
     given, stall = arithmetic.quantize(images, network.frac).value.short(), 0.4 * (draw % 3 == 2)
-    run = passes(Job(network, given, Engine.sized(*array), len(images), stall, seed), simulator, tmp_path)
+    run = passes(network, given, Engine.sized(*array), tmp_path, simulator=simulator, stall=stall, seed=seed)
     if not stall:
         held_to_the_model(run, 0.1)
 
@@ -57,12 +59,13 @@ def test_a_random_network(draw, simulator, seed, tmp_path):
 def test_the_cycle_model_and_the_traffic(simulator, seed, tmp_path, latency):
     rng = np.random.default_rng(seed)
     network = every_feature(rng, 6)
-    job = Job(network, corner_biased(rng, (8, *network.shape)).short(), Engine.sized(2, 4), 8, latency=latency)
-    run, program = passes(job, simulator, tmp_path), job.batches[0].program
+    images = corner_biased(rng, (8, *network.shape)).short()
+    run = passes(network, images, Engine.sized(2, 4), tmp_path, simulator=simulator, memory_latency=latency)
+    layers, program = run.report.layers, run.job.programs[8]
     held_to_the_model(run, 0.02)
-    assert [layer.written_bytes for layer in run.layers] == [64 * placed.words for placed in program.tensors[1:]]
+    assert [layer.written_bytes for layer in layers] == [64 * placed.words for placed in program.tensors[1:]]
     # The last layer has one tile, which reads its descriptor, its parameters and its input once.
-    assert run.layers[-1].read_bytes == 64 * (1 + program.passes[-1].parameter_words + program.tensors[-2].words)
+    assert layers[-1].read_bytes == 64 * (1 + program.passes[-1].parameter_words + program.tensors[-2].words)
 
 
 def one_layer(shape, window, pool=None, weight=0):
@@ -75,8 +78,8 @@ def one_layer(shape, window, pool=None, weight=0):
 def test_the_largest_sum_does_not_overflow(simulator, tmp_path):
     network = one_layer((2048, 4, 4), Window((1, 1), (4, 4)), weight=-128)
     images = torch.full((1, *network.shape), -32768, dtype=torch.int16)
-    run = passes(Job(network, images, Engine.sized(2, 4)), simulator, tmp_path)
-    assert run.output(0, 0)[0].item() == round(3 * (2**37 + 2**31) / 2**24)
+    run = passes(network, images, Engine.sized(2, 4), tmp_path, simulator=simulator)
+    assert run.kept("layer0").item() == round(3 * (2**37 + 2**31) / 2**24)
 
 
 @pytest.mark.parametrize(

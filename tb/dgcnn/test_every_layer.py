@@ -1,4 +1,4 @@
-"""Bulk runs of the whole design: every layer and the logits, against known answers and the golden model."""
+"""Checked runs of the whole design: every layer and the logits, against known answers and the golden model."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ import torch
 from cee_model.config import MAX_CLASSES, MAX_LENGTH
 from cee_model.folder import load_model
 from cee_tb import design, stimulus, timing
-from cee_tb.bulk.checker import CHUNK_TOKENS
+from cee_tb.checked.dgcnn.checker import CHUNK_TOKENS
 
 KNOWN = ["ee-dgcnn", "extremes", "far-taps", "glu-gate", "glu-rails", "input-gate", "long-sum", "paper-size", "ties"]
 RANDOM = {
@@ -34,8 +34,9 @@ def test_known_answers(check, vectors, name):
     for stall in (0.4, 0):
         run = check(folder, folder / "input.npy", lanes, top="accelerator", stall=stall, keep_layers=True)
         with np.load(folder / "expected.npz") as expected:
-            for key, actual in {"layers": run.layers(), **run.results()}.items():
-                np.testing.assert_array_equal(actual, expected[key], key)
+            np.testing.assert_array_equal(run.kept("layers").swapaxes(0, 1), expected["layers"])
+            for key in ("logits", "argmax"):
+                np.testing.assert_array_equal(run.kept(key), expected[key], key)
     assert measured(run.report) == timing.predict(config, lanes)
 
 
@@ -91,7 +92,7 @@ def test_a_run_of_several_chunks(check, live_job):
     model, folder, tokens = live_job(count=count, **shape)
     run = check(folder, tokens, 4, top="accelerator")
     assert (run.report.tokens, run.report.cycles_per_token) == (count, 2)
-    np.testing.assert_array_equal(run.results()["logits"], model.logits(torch.tensor(np.load(tokens))))
+    np.testing.assert_array_equal(run.kept("logits"), model.logits(torch.tensor(np.load(tokens))))
 
 
 @pytest.mark.only("icarus")

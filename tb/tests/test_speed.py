@@ -4,22 +4,24 @@ import pytest
 
 from cee_tb import design, runner
 from cee_tb.build import Build
-from cee_tb.bulk.job import Job
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.job import send
 from cee_tb.speed import measure
 
 
 @pytest.mark.parametrize("bench", ["every_layer", "ordinary"])
 def test_a_timed_bench_finds_a_wrong_logit(live_job, edited_rtl, tmp_path, bench):
     model, folder, tokens = live_job(count=3, length=8, dilations=(1, 2))
-    job = Job(model=folder, input=tokens, lanes=4, rtl=edited_rtl("classifier", ".biases, ", ".biases(~biases), "))
+    job = DgcnnJob(model=folder, input=tokens, lanes=4, rtl=edited_rtl("classifier", ".biases, ", ".biases(~biases), "))
     top = "pipeline" if bench == "ordinary" else "pipeline_harness"
     build = Build("icarus", top, design.parameters(model.config, 4), job.rtl)
-    with pytest.raises(runner.SimulationError, match="wrong"):
-        runner.run(build, measure.BENCH, tmp_path, settings=job.model_dump(mode="json"), only=bench)
+    send(job, tmp_path)
+    with pytest.raises(runner.SimulationError, match=r"wrong logits|first is in the classifier"):
+        runner.run(build, measure.BENCH, tmp_path, only=bench)
 
 
 @pytest.mark.signoff
 def test_every_set_up_runs(live_job, monkeypatch):
     monkeypatch.setattr(measure, "ROUNDS", 1)
     _, folder, tokens = live_job(count=20, length=8, dilations=(1, 2))
-    assert min(measure.measure(Job(model=folder, input=tokens, lanes=4))) > 0
+    assert min(measure.measure(DgcnnJob(model=folder, input=tokens, lanes=4))) > 0

@@ -57,10 +57,10 @@ def measure(
         for index, layer in enumerate(network.layers):
             if not exact[index + 1].isfinite().all():
                 raise InputError(f"layer {layer.name}: its output overflows float32 on the inputs")
-            values, rescaled = integer.run_layer(layer, tensors)
-            tensors.append(values)
-            saturated[place, index + 1] = _clipped(layer, rescaled).sum((1, 2, 3))
-            error = _rms(network.decode(values, index).double() - exact[index + 1])
+            trace = integer.trace_layer(layer, tensors)
+            tensors.append(trace.output)
+            saturated[place, index + 1] = _clipped(layer, trace.z).sum((1, 2, 3))
+            error = _rms(network.decode(trace.output, index).double() - exact[index + 1])
             energies[index] += torch.stack([error, _rms(exact[index + 1])]).square().sum(1)
         wrong[place], sizes[place] = error, _sizes(floating, exact)
         if top is not None:

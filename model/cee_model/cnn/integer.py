@@ -1,6 +1,7 @@
 """The CNN engine's golden model, one function for each RTL block. docs/cnn.md has the formulas."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -73,8 +74,18 @@ def pooled(x: Tensor, pool: Pool) -> Tensor:
     return rescale(torch.stack(list(taps(x, pool.window))).sum(0), torch.tensor(reciprocal(pool))).value
 
 
-def run_layer(layer: Layer, tensors: list[Tensor]) -> tuple[Tensor, Clamped]:
-    """The layer's output, and its rescaled sums, which is where it can saturate."""
+@dataclass(frozen=True)
+class LayerTrace:
+    """Every stage of one layer."""
+
+    sums: Tensor
+    scales: Tensor
+    z: Clamped  # rescaled
+    y: Tensor  # activated
+    output: Tensor  # pooled
+
+
+def trace_layer(layer: Layer, tensors: list[Tensor]) -> LayerTrace:
     x, addend, gated = tensors[layer.source], torch.tensor(0), None
     if isinstance(layer.core, Conv):
         sums, scales = convolve(x, layer.core), layer.core.scale.view(-1, 1, 1)
@@ -86,12 +97,12 @@ def run_layer(layer: Layer, tensors: list[Tensor]) -> tuple[Tensor, Clamped]:
         gated = tensors[layer.operand.tensor]
     z = rescale(sums, scales, addend)
     y = activate(z.value, gated, layer.relu)
-    return (pooled(y, layer.pool) if layer.pool else y).short(), z
+    return LayerTrace(sums, scales, z, y, (pooled(y, layer.pool) if layer.pool else y).short())
 
 
 def run(network: Network, images: Tensor) -> list[Tensor]:
     """Every tensor of the network, the int16 input first."""
     tensors = [images]
     for layer in network.layers:
-        tensors.append(run_layer(layer, tensors)[0])
+        tensors.append(trace_layer(layer, tensors).output)
     return tensors

@@ -10,8 +10,8 @@ from cee_tb.speed import measure as speed
 
 TOKENS = 2000
 _TITLES = {
-    "every_layer": "bulk, all 24 layers checked",
-    "unchecked": "bulk, nothing checked",
+    "every_layer": "our harness, all 24 layers checked",
+    "unchecked": "our harness, nothing checked",
     "ordinary": "cocotbext-axi, output checked, cocotb's build flags",
     "ordinary_on_our_build": "cocotbext-axi, output checked, our build flags",
 }

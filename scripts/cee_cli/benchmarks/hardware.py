@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from cee_cli import paper
 from cee_cli.benchmarks import workload
-from cee_tb.bulk.simulate import simulate
+from cee_tb.checked.simulate import simulate
 from cee_tb.runner import SimulationError
 from cee_tb.synth.area import Area
 

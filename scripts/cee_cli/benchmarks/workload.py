@@ -9,7 +9,7 @@ from cee_cli.paper import NETWORK
 from cee_model.folder import save_model
 from cee_model.integer import IntegerModel
 from cee_tb import stimulus
-from cee_tb.bulk.job import Job
+from cee_tb.checked.dgcnn.job import DgcnnJob
 
 # Three taps and the gate for each value and layer, and the classifier: the direct form, whatever Winograd saves.
 MULTIPLY_ADDS = NETWORK.length * (4 * NETWORK.layers + NETWORK.classes)
@@ -25,9 +25,9 @@ def model_and_tokens(count: int) -> tuple[IntegerModel, Tensor]:
     return stimulus.live_model(rng, NETWORK), stimulus.live_tokens(rng, NETWORK, count)
 
 
-def job(folder: Path, tokens: int, lanes: int) -> Job:
+def job(folder: Path, tokens: int, lanes: int) -> DgcnnJob:
     """`folder` must be empty."""
     model, values = model_and_tokens(tokens)
     save_model(model, folder / "model")
     np.save(folder / "tokens.npy", values)
-    return Job(model=folder / "model", input=folder / "tokens.npy", lanes=lanes)
+    return DgcnnJob(model=folder / "model", input=folder / "tokens.npy", lanes=lanes)

@@ -1,1 +1,1 @@
-"""The CNN engine from the host's side: compiler, cycle model and checked simulation."""
+"""The CNN engine from the host's side: its compiler and its cycle model."""

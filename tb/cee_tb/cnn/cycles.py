@@ -5,7 +5,7 @@ from functools import cache
 
 from cee_tb.cnn.compiler import Program, Scan
 from cee_tb.cnn.engine import Engine
-from cee_tb.timing import MEMORY_LATENCY
+from cee_tb.layout import MEMORY_LATENCY
 
 # Register stages on the way, as simulated.
 _REQUEST = 6  # from asking for a word to having it, besides the memory's latency

@@ -12,4 +12,7 @@ module accelerator_harness #(`NETWORK_PARAMETERS) (
 
 `define PIPELINE u_accelerator.u_pipeline
 `include "pipeline_probe.svh"
+`ifdef RECORDER
+`include "recorder.svh"  // written by checked/recorder.py
+`endif
 endmodule

@@ -47,7 +47,8 @@ module axi_memory #(
 
   task automatic check_burst(input logic [31:0] address, input logic [7:0] length);
     if (address[5:0] != 0 || address[11:6] + length > 63 || address / 64 + length >= WORDS)
-      $fatal(1, "illegal burst of %0d beats at %h", length + 1, address);
+      $fatal(1, "at %0d ns, a burst of %0d words from address 0x%h is misaligned, crosses 4 KiB or leaves the memory",
+             $time, length + 1, address);
   endtask
 
   int read_word[QUEUE], read_beats[QUEUE], read_due[QUEUE], reads_in, reads_out, read_beat;
@@ -99,12 +100,13 @@ module axi_memory #(
       end
       if (m_axi_wvalid && m_axi_wready && writes_stored != writes_in) begin
         word = write_word[writes_stored%QUEUE] + write_beat;
-        if (word < writable_from || word >= writable_to) $fatal(1, "a stray write to %h", word * 64);
+        if (word < writable_from || word >= writable_to)
+          $fatal(1, "at %0d ns, a stray write: m_axi_awaddr sent a word to 0x%h, outside the output", $time, word * 64);
         for (int i = 0; i < 64; i++) if (m_axi_wstrb[i]) words[word][i*8+:8] = m_axi_wdata[i*8+:8];
         // An X would be read back as 0. This is plainly wrong, and lets the comparison name the layer.
         if (^m_axi_wdata === 1'bx) words[word] = {16{32'hDEAD_BEEF}};
         write_beat = (write_beat + 1) % write_beats[writes_stored%QUEUE];
-        if (m_axi_wlast != (write_beat == 0)) $fatal(1, "WLAST is wrong at %h", word * 64);
+        if (m_axi_wlast != (write_beat == 0)) $fatal(1, "at %0d ns, m_axi_wlast is wrong", $time);
         if (write_beat == 0) begin
           write_due[writes_stored%QUEUE] = cycle + latency - 1;
           writes_stored++;

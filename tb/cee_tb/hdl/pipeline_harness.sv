@@ -45,4 +45,7 @@ module pipeline_harness #(`NETWORK_PARAMETERS) (
 
 `define PIPELINE u_pipeline
 `include "pipeline_probe.svh"
+`ifdef RECORDER
+`include "recorder.svh"  // written by checked/recorder.py
+`endif
 endmodule

@@ -15,9 +15,10 @@ module stream_checker #(
     stalled_q <= !rst && valid && !ready;
     payload_q <= payload;
     if (rst === 1'b0 && $time != 0) begin  // at time 0 the inputs are still noise
-      if (^{valid, ready} === 1'bx) $fatal(1, "%m: valid or ready is X");
-      if (stalled_q && !valid) $fatal(1, "%m: valid fell during a stall");
-      if (stalled_q && payload !== payload_q) $fatal(1, "%m: the payload changed during a stall");
+      if (^{valid, ready} === 1'bx) $fatal(1, "at %0d ns, %m: valid or ready is X", $time);
+      if (stalled_q && !valid) $fatal(1, "at %0d ns, %m: valid fell during a stall", $time);
+      if (stalled_q && payload !== payload_q)
+        $fatal(1, "at %0d ns, %m: the payload changed during a stall", $time);
     end
   end
 endmodule

@@ -1,14 +1,17 @@
 """The driver of the DGCNN accelerator."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cee_model.arithmetic import Gate
 from cee_model.config import Config
 from cee_model.errors import InputError
 from cee_model.integer import IntegerModel
-from cee_tb import design, layout
+from cee_tb import layout
 from cee_tb.host import registers
 from cee_tb.host.device import Device, Outcome, Transport
 
@@ -21,8 +24,8 @@ class Results:
 
 
 class Accelerator(Device):
-    def __init__(self, transport: Transport) -> None:
-        super().__init__(transport, registers.DGCNN)
+    def __init__(self, transport: Transport, rtl: Path | None = None) -> None:
+        super().__init__(transport, registers.in_copy(registers.DGCNN, rtl))
         self._network: Config | None = None
 
     async def network(self) -> Config:
@@ -34,7 +37,7 @@ class Accelerator(Device):
                 await self.write("layer_select", layer)
                 dilations.append(await self.value("dilation"))
             formats = await self.read("formats")
-            shape = {**await self.read("shape"), **formats, "gate": design.GATES[formats["gate"]]}
+            shape = {**await self.read("shape"), **formats, "gate": get_args(Gate)[formats["gate"]]}
             self._network = Config.model_validate({**shape, "dilations": dilations})
         return self._network
 

@@ -1,5 +1,7 @@
 """The driver of the CNN engine."""
 
+from pathlib import Path
+
 from torch import Tensor
 
 from cee_model.errors import InputError
@@ -11,8 +13,8 @@ from cee_tb.layout import WORD
 
 
 class CnnEngine(Device):
-    def __init__(self, transport: Transport) -> None:
-        super().__init__(transport, registers.CNN)
+    def __init__(self, transport: Transport, rtl: Path | None = None) -> None:
+        super().__init__(transport, registers.in_copy(registers.CNN, rtl))
 
     async def engine(self) -> Engine:
         """This build, as its registers say."""

@@ -12,6 +12,12 @@ DGCNN = design.RTL / "dgcnn" / "registers.rdl"
 CNN = design.RTL / "cnn" / "registers.rdl"
 
 
+def in_copy(path: Path, rtl: Path | None) -> Path:
+    """The same map in a user's copy of rtl/, if that has one."""
+    own = rtl and rtl / path.relative_to(design.RTL)
+    return own if own and own.is_file() else path
+
+
 @cache
 def address_map(path: Path) -> AddrmapNode:
     compiler = RDLCompiler()

@@ -12,9 +12,15 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
 from cee_tb import clocking, layout
-from cee_tb.bulk.checker import Checker
-from cee_tb.bulk.job import Job
-from cee_tb.settings import settings
+from cee_tb.checked.dgcnn.checker import DgcnnChecker
+from cee_tb.checked.job import receive
+
+
+async def _loaded(dut: Any) -> DgcnnChecker:
+    checker = DgcnnChecker(dut, receive("job", Path()))
+    await clocking.start(dut)
+    await checker.load_weights()
+    return checker
 
 
 async def _timed(work: Coroutine[Any, Any, None]) -> None:
@@ -25,20 +31,18 @@ async def _timed(work: Coroutine[Any, Any, None]) -> None:
 
 @cocotb.test()
 async def every_layer(dut: Any) -> None:
-    checker = await Checker.started(dut, Job.model_validate(settings()))
-    await checker.load_weights()
+    checker = await _loaded(dut)
     await _timed(checker.check_input())
     assert checker.report.passed, checker.report.failure()
 
 
 @cocotb.test()
 async def unchecked(dut: Any) -> None:
-    checker = await Checker.started(dut, Job.model_validate(settings()))
-    await checker.load_weights()
+    checker = await _loaded(dut)
 
     async def send() -> None:
-        for _, tokens in checker.chunks():
-            await checker.harness.run(tokens)
+        for numbers in checker.chunks():
+            await checker.harness.run(checker.tokens.read(numbers.start, numbers.stop))
 
     await _timed(send())
 
@@ -46,7 +50,7 @@ async def unchecked(dut: Any) -> None:
 @cocotb.test()
 async def ordinary(dut: Any) -> None:
     """Each beat passes through cocotbext-axi, and only the results are compared."""
-    job = Job.model_validate(settings())
+    job = receive("job", Path())
     model = load_model(job.model)
     file = load_tokens(job.input, model.config)
     logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.WARNING)

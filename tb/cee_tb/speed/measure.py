@@ -10,7 +10,8 @@ from cee_model.progress import Progress
 from cee_model.tokens import load_tokens
 from cee_tb import design, runner
 from cee_tb.build import Build, Tuning
-from cee_tb.bulk.job import Job
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.job import send
 
 BENCH = Path(__file__).with_name("bench.py")
 ROUNDS = 3
@@ -32,7 +33,7 @@ class Speeds(NamedTuple):
     ordinary_on_our_build: float
 
 
-def measure(job: Job) -> Speeds:
+def measure(job: DgcnnJob) -> Speeds:
     config = load_model(job.model).config
     parameters, tokens = design.parameters(config, job.lanes), len(load_tokens(job.input, config))
 
@@ -41,8 +42,8 @@ def measure(job: Job) -> Speeds:
         build = Build("verilator", top, parameters, job.rtl, tuning=tuning)
         with tempfile.TemporaryDirectory(prefix="cee-bench-") as name, Progress(f"Timing {bench}") as progress:
             build.product(progress.tick)
-            settings = job.model_dump(mode="json")
-            runner.run(build, BENCH, Path(name), settings=settings, only=f"{test}$", tick=progress.tick)
+            send(job, Path(name))
+            runner.run(build, BENCH, Path(name), only=f"{test}$", tick=progress.tick)
             return tokens / float(Path(name, "seconds.txt").read_text())
 
     # Taking turns spreads the machine's other load over all of them.

@@ -1,0 +1,273 @@
+"""A failure of `cee sim` or `cee cnn` leads to its cause: the stage, the time, the signal and the waves."""
+
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+import pywellen
+
+from cee_model.folder import SHIPPED, load_model
+from cee_tb.checked.cnn.job import CnnJob
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.simulate import simulate
+from cee_tb.cnn.engine import Engine
+from cee_tb.cnn.random_networks import random_network
+from cee_tb.cnn.stimulus import every_feature
+from cee_tb.stimulus import corner_biased
+
+LAYER_17 = ("mac_array", ".biases({LANES{bias}})", ".biases({LANES{bias + 16'(taps == 24'h%s) * 16'd4}})")
+
+# Each stage, a piece of the RTL, and what replaces it.
+DGCNN_FAULTS = {
+    "the address of the memory read path": (
+        "axi_reader",
+        "{burst_word, 6'd0}",
+        "{burst_word + (burst_count == 1), 6'd0}",
+    ),
+    "the memory read path": ("axi_reader", ".s_data(m_axi_rdata)", ".s_data(m_axi_rdata ^ 512'd64 << 400)"),
+    "the token unpacker": (
+        "accelerator",
+        ".s_ready(tokens_take_word), .s_data(word)",
+        ".s_ready(tokens_take_word), .s_data(~word)",
+    ),
+    "the token framer": ("token_framer", "'0 : s_axis_tdata", "'0 : s_axis_tdata ^ {last, 6'd0}"),
+    "the wiring into the layer": ("layer_stack", ".s_data(g_link[n].data)", ".s_data(g_link[n].data ^ {n == 1, 6'd0})"),
+    "the weight loader, or its wiring to this layer": ("layer_stack", ".taps(taps[n*24+:24])", ".taps(taps[0+:24])"),
+    "the input-mapping buffer": ("input_mapping_buffer", "rst || (emit && last[0])", "rst"),
+    "the MAC array": ("mac_array", "SUM'(shared >> 1)", "SUM'(shared >> 1) + SUM'(i == 3 && DILATION == 4) * 64"),
+    "the input buffer": ("pe", "window_flags, centre})", "window_flags, left})"),
+    "the sigmoid": ("sigmoid_lut", "~folded[DATA_FRAC-6+:8]", "folded[DATA_FRAC-6+:8]"),
+    "the gate": ("gate", "8'd128", "8'd0"),
+    "the classifier's weight memory": ("classifier", "ram[row_d]", "ram[row_q]"),
+    "the weight loader": ("pipeline", ".biases(class_biases)", ".biases(~class_biases)"),
+    "the dot products": (
+        "dot_products",
+        "g_level[level-1].g_node[2*i].sum_q +",
+        "g_level[level-1].g_node[2*i].sum_q -",
+    ),
+    "the accumulator": ("classifier", "(dot_first ? '0 : totals_q", "(dot_last ? '0 : totals_q"),
+    "the logits' rounding": ("classifier", ".SHIFT(FC_FRAC)", ".SHIFT(FC_FRAC - 1)"),
+    "the argmax": ("argmax", "> $signed(low", "< $signed(low"),
+    "the result FIFO": ("pipeline", "{result_flags, best, logits}", "{result_flags, best, ~logits}"),
+    "the result splitter": ("accelerator", "'(m_axis_tdata))", "'(m_axis_tdata) << 1)"),
+    "the memory write path": ("axi_writer", ".s_data(s_data_word)", ".s_data(s_data_word ^ 512'd2)"),
+}
+CNN_FAULTS = {
+    "the memory read path, for the weights": (
+        "axi_reader",
+        ".s_data(m_axi_rdata)",
+        ".s_data(m_axi_rdata ^ {due_q == 3, 8'd0})",
+    ),
+    "the memory read path, for the input": (
+        "cnn_datapath",
+        ".start(27'(pass.input_start))",
+        ".start(27'(pass.input_start) + 1'b1)",
+    ),
+    "the memory read path, for the operand": (
+        "row_fetcher",
+        "for_operand), .s_ready(unused_handshake[0]), .s_data",
+        "for_operand), .s_ready(unused_handshake[0]), .s_data(~s_data)",
+    ),
+    "the input's line buffer": ("window_buffer", "padding_q[1] ? '0 :", "padding_q[1] ? WIDTH'(PARTS - 1) << 12 :"),
+    "the convolver": (
+        "convolver",
+        "SUM'($signed(biases[k*32+:32]))",
+        "SUM'($signed(biases[k*32+:32])) + (k == 3) * 4096",
+    ),
+    "the LRN unit": ("lrn", "(reach[1] ? far : '0)", "'0"),
+    "the rescaling": ("rescale", "<< shift", "<< shift + 1"),
+    "the activation": ("activation", "relu && y[i*16+15]", "relu && y[i*16+14]"),
+    "the pooling's line buffer": ("cnn_datapath", ".s_data(pixel)", ".s_data(pixel ^ pass.average << 4)"),
+    "the pooler": ("pooler", "> $signed(so_far", "< $signed(so_far"),
+    "the result FIFO": ("cnn_datapath", ".s_data(pooled)", ".s_data(pooled ^ pass.relu)"),
+    "the memory write path": DGCNN_FAULTS["the memory write path"],
+    "the address of the memory write path": (
+        "cnn_datapath",
+        ".stride(pass.output_stride)",
+        ".stride(pass.output_stride - pass.gate)",
+    ),
+}
+
+
+def stages(faults, *quick):
+    return [pytest.param(stage, marks=[] if stage in quick else pytest.mark.signoff) for stage in faults]
+
+
+@pytest.fixture
+def dgcnn(live_job, edited_rtl, seed, tmp_path_factory):
+    """Runs a small accelerator with a fault, and gives the report."""
+
+    def run(edit, **options):
+        _, folder, tokens = live_job(count=4, length=64, dilations=(1, 2, 4))
+        given = {"top": "accelerator", "simulator": "icarus", "seed": seed, "rtl": edited_rtl(*edit)}
+        return simulate(
+            DgcnnJob(model=folder, input=tokens, lanes=4, **given | options), tmp_path_factory.mktemp("run")
+        ).report
+
+    return run
+
+
+@pytest.fixture
+def cnn(edited_rtl, seed, tmp_path):
+    """The same for a small engine, on one image twice."""
+
+    def run(edit, **options):
+        rng = np.random.default_rng(seed)
+        network = every_feature(rng, 6)
+        np.save(tmp_path / "x.npy", corner_biased(rng, (1, *network.shape)).short().repeat(2, 1, 1, 1))
+        given = {"simulator": "icarus", "seed": seed, "rtl": edited_rtl(*edit)}
+        job = CnnJob(network=network, input=tmp_path / "x.npy", engine=Engine.sized(2, 4), **given | options)
+        return simulate(job, tmp_path).report
+
+    return run
+
+
+@pytest.mark.parametrize("stage", stages(DGCNN_FAULTS, "the input-mapping buffer", "the memory write path"))
+def test_a_fault_in_the_dgcnn_names_its_stage(dgcnn, stage):
+    report = dgcnn(DGCNN_FAULTS[stage], stall=0.3)
+    assert f"The first wrong stage is {stage} (" in report.failure()
+
+
+@pytest.mark.parametrize("stage", stages(CNN_FAULTS, "the LRN unit", "the address of the memory write path"))
+def test_a_fault_in_the_cnn_engine_names_its_stage(cnn, stage):
+    report = cnn(CNN_FAULTS[stage], stall=0.3, batch=2)
+    assert f"The first wrong stage is {stage} (" in report.failure()
+
+
+def test_rtl_that_lacks_a_watched_signal_still_names_the_layer(dgcnn, edited_rtl):
+    edited_rtl("pe", "u_mac_array", "u_renamed")
+    report = dgcnn(DGCNN_FAULTS["the gate"])
+    assert (report.first_mismatch.layer, report.first_mismatch.cause) == (0, None)
+    assert "No stage can be named" in report.failure() and "u_mac_array" in report.failure()
+
+
+def replayed(cee, *arguments):
+    """Fails, replays with waves, and checks them against the message. Gives the cause and the waves' signals."""
+    first = cee(*arguments)
+    again = cee(*shlex.split(first.out.partition("Replay")[2])[1:], "--json")
+    wrong = again.json["first_mismatch"]
+    cause, (high, low) = wrong["cause"], wrong["cause"]["bits"]
+    assert (first.status, again.status) == (1, 1)
+    for said in (
+        f"At {cause['time_ns']} ns it gives {cause['actual']} ",
+        cause["signal"],
+        wrong["inputs"].split("\n")[0],
+    ):
+        assert said in first.out
+
+    waves = pywellen.Waveform(again.json["waves"])
+    signals = {each.full_name: each for each in waves.all_vars()}
+    assert (waves.timescale.factor, waves.timescale.unit.to_exponent()) == (1, -9)
+    value = int(signals[cause["signal"]].signal.value_at(cause["time_ns"])) >> low
+    assert value % (2 << high - low) == cause["actual"] % (2 << high - low) and cause["actual"] != cause["expected"]
+    assert Path(again.json["waves"]).stat().st_size < 5e6
+
+    view = Path(again.json["waves_view"]).read_text()
+    shown = set(re.findall(r"(\w+_harness\.\S+?)(?:\[\d+:0\])?(?:\s|$)", view))
+    assert cause["signal"] in shown and shown <= signals.keys()
+    assert re.search(rf"^\*\S+ {cause['time_ns']} ", view, re.MULTILINE)
+    return wrong, signals
+
+
+def holds_only_layer_17(wrong, signals):
+    assert (wrong["layer"], wrong["cause"]["block"]) == (17, "mac_array")
+    assert all(".g_layer[17]." in name or ".g_link[18]." in name for name in signals)
+
+
+def fault_in_layer_17(edited_rtl, model):
+    """Only that layer has these taps."""
+    module, old, new = LAYER_17
+    return edited_rtl(module, old, new % model.conv_weight[17].numpy()[::-1].tobytes().hex())
+
+
+def test_the_waves_show_the_wrong_value_of_a_layer(cee, live_job, edited_rtl, simulator):
+    model, folder, tokens = live_job(count=3, length=8, dilations=(1, 2, 4) * 6 + (1,))
+    options = ["--model", folder, "--input", tokens, "--lanes", 2, "--rtl", fault_in_layer_17(edited_rtl, model)]
+    holds_only_layer_17(*replayed(cee, "sim", "--sim", simulator, *options))
+
+
+@pytest.mark.signoff
+def test_the_waves_show_the_wrong_value_of_the_shipped_model(cee, edited_rtl):
+    holds_only_layer_17(*replayed(cee, "sim", "--rtl", fault_in_layer_17(edited_rtl, load_model(SHIPPED))))
+
+
+def test_the_waves_show_the_wrong_value_of_the_cnn_engine(cee, edited_rtl, simulator):
+    np.save("x.npy", random_network(3, Path("net.onnx"), 7))
+    options = [
+        "--vec",
+        2,
+        "--cu",
+        4,
+        "--rtl",
+        edited_rtl("convolver", "SUM'($signed(dots", "- SUM'($signed(dots"),
+        "--dump",
+        "out.npz",
+    ]
+    wrong, signals = replayed(cee, "cnn", "net.onnx", "x.npy", "--sim", simulator, *options)
+    assert wrong["cause"]["block"] == "convolver"
+    assert not [name for name in signals if ".u_lrn." in name or ".u_job_registers." in name]
+    dumped = np.load("out.npz")[f"layer{wrong['layer']}"]
+    assert dumped[wrong["image"], wrong["channel"], wrong["row"], wrong["column"]] == wrong["actual"]
+
+
+def test_a_passing_run_records_the_whole_design(cee, vectors, simulator):
+    done = cee(
+        "sim",
+        "--sim",
+        simulator,
+        "--model",
+        vectors / "ties",
+        "--input",
+        vectors / "ties/input.npy",
+        "--lanes",
+        1,
+        "--waves",
+        "--json",
+    )
+    signals = {each.full_name: each for each in pywellen.Waveform(done.json["waves"]).all_vars()}
+    results = signals["accelerator_harness.u_accelerator.u_pipeline.u_classifier.m_valid"].tv
+    assert done.status == 0 and sum(value == 1 for _, value in results) > done.json["tokens"]
+
+
+@pytest.mark.parametrize(("mover", "signal"), [("axi_reader", "m_axi_araddr"), ("axi_writer", "m_axi_awaddr")])
+@pytest.mark.parametrize("size", ["small", pytest.param("shipped", marks=pytest.mark.signoff)])
+def test_a_default_run_meets_a_last_burst_of_one_word(cee, edited_rtl, live_job, mover, signal, size):
+    """A burst of one word that is not its buffer's first can only be its last."""
+    flag = "  logic armed_q;\n  always_ff @(posedge clk) armed_q <= !rst && (armed_q || issue);\n"
+    edited_rtl(mover, "  assign issue =", flag + "  assign issue =")
+    rtl = edited_rtl(mover, "{burst_word, 6'd0}", "{burst_word + (armed_q && burst_count == 1), 6'd0}")
+    _, folder, tokens = live_job(count=17, length=64, dilations=(1,), classes=34)
+    small = ["--sim", "icarus", "--model", folder, "--input", tokens, "--lanes", 2]
+    done = cee("sim", "--rtl", rtl, *(small if size == "small" else []))
+    assert done.status == 1 and signal in done.out
+
+
+def test_addresses_and_sizes_follow_the_seed_and_the_cycles_do_not(live_job, tmp_path_factory):
+    _, folder, tokens = live_job(count=8, length=64, dilations=(1,))
+    jobs = (
+        DgcnnJob(model=folder, input=tokens, lanes=4, top="accelerator", simulator="icarus", seed=n) for n in (1, 2)
+    )
+    one, two = (simulate(job, tmp_path_factory.mktemp("run")).report for job in jobs)
+    assert one.passed and one.model_dump() == two.model_dump()
+    assert len(one.launch.items) != len(two.launch.items)
+    assert all((a - b) % 4096 for a, b in zip(one.launch.addresses, two.launch.addresses, strict=True))
+
+
+def only_the_first_job_writes(engine):
+    later = """  logic later = 0, wrote = 0;
+  always @(posedge clk) if (!rst) {later, wrote} <= {later || wrote && irq, wrote || m_axi_wvalid};
+"""
+    return engine, "  assign m_axi_wstrb = '1;", later + "  assign m_axi_wstrb = later ? '0 : '1;"
+
+
+def test_an_earlier_image_cannot_stand_in_for_a_missing_write(cnn):
+    wrong = cnn(only_the_first_job_writes("cnn_engine")).first_mismatch
+    assert (wrong.layer, wrong.image, wrong.actual) == (0, 1, 0x5555)
+
+
+def test_an_earlier_result_cannot_stand_in_for_a_missing_write(dgcnn):
+    report = dgcnn(only_the_first_job_writes("accelerator"))
+    assert (report.first_mismatch.layer, report.first_mismatch.actual) == (3, 0x5555)
+    assert "lost or overwritten" in report.failure()

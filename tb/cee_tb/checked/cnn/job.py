@@ -1,0 +1,82 @@
+"""What a checked run of the CNN engine is asked to do."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cee_model.cnn.network import Network
+from cee_tb.checked.cnn import stages
+from cee_tb.checked.cnn.report import CnnReport, LayerReport, PixelMismatch
+from cee_tb.checked.job import Job, Plan
+from cee_tb.checked.taps import Watch
+from cee_tb.cnn.compiler import Program
+from cee_tb.cnn.cycles import predict
+from cee_tb.cnn.engine import Engine
+
+PASSES = "passes.txt"  # the harness adds a line at the end of each
+_PATIENCE = {"verilator": 2e-3, "icarus": 0.1}  # seconds for a cycle
+_MEMORIES = (1 << 17, 1 << 22, 1 << 24, 1 << 26)  # words; few sizes, so that networks share builds
+
+
+@dataclass(frozen=True, kw_only=True)
+class CnnJob(Job[CnnReport]):
+    """Its input is int16 `[images, channels, height, width]`. It keeps layer n's output as `layer{n}`."""
+
+    LONG_RUN = 100_000
+
+    network: Network
+    engine: Engine
+    batch: int = 1  # images for each launch
+    origin: tuple[object, ...] = ()  # the arguments that made `network` and `input`
+
+    @cached_property
+    def count(self) -> int:
+        return len(np.load(self.input, mmap_mode="r"))
+
+    @cached_property
+    def programs(self) -> dict[int, Program]:
+        """For each size of batch, the largest first. They travel with the job, so the simulator compiles nothing."""
+        sizes = (min(self.batch, self.count), self.count % self.batch)
+        return {size: Program(self.network, self.engine, size, self.rtl) for size in sizes if size}
+
+    @cached_property
+    def predicted_cycles(self) -> dict[int, int]:
+        return {size: sum(predict(program, self.memory_latency)) for size, program in self.programs.items()}
+
+    @property
+    def memory_words(self) -> int:
+        return next(size for size in _MEMORIES if size >= max(each.words for each in self.programs.values()))
+
+    def batches(self) -> list[range]:
+        return [range(start, min(start + self.batch, self.count)) for start in range(0, self.count, self.batch)]
+
+    def images(self, numbers: range) -> Tensor:
+        return torch.tensor(np.load(self.input, mmap_mode="r")[numbers.start : numbers.stop])
+
+    def plan(self) -> Plan:
+        cycles = sum(self.predicted_cycles[len(batch)] for batch in self.batches())
+        passes = sum(len(self.programs[len(batch)].passes) for batch in self.batches())
+        parameters = {**self.engine.parameters, "MEMORY_WORDS": self.memory_words}
+        seconds = cycles * _PATIENCE[self.simulator] + self.count
+        return Plan("cnn_engine", "cnn_harness", parameters, cycles, seconds, passes, "passes")
+
+    def new_report(self) -> CnnReport:
+        layers = [LayerReport(name=layer.name, macs=layer.macs * self.count) for layer in self.network.layers]
+        return CnnReport(layers_checked=len(layers), layers=layers)
+
+    def steps_done(self, folder: Path) -> int:
+        return (folder / PASSES).read_bytes().count(b"\n") if (folder / PASSES).exists() else 0
+
+    def kept_shape(self, name: str) -> tuple[int, ...]:
+        return self.network.layers[int(name.removeprefix("layer"))].shape
+
+    def watch(self, wrong: PixelMismatch) -> Watch:
+        image = self.images(range(wrong.image, wrong.image + 1))
+        return stages.watch(self.network, self.programs[len(wrong.launch.items)], image, wrong)
+
+    def arguments(self) -> list[object]:
+        return ["cnn", *self.origin, "--vec", self.engine.vec_size, "--cu", self.engine.cu_num, "--batch", self.batch]

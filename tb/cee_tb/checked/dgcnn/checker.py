@@ -1,0 +1,115 @@
+"""Sends a job's tokens a chunk at a time, and checks what each layer gave."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cee_model.folder import load_model
+from cee_model.tokens import load_tokens
+from cee_tb import clocking, layout, timing
+from cee_tb.checked.checker import Checker, StoppedError
+from cee_tb.checked.dgcnn import capture
+from cee_tb.checked.dgcnn.compare import Comparison, compare, wrong_count
+from cee_tb.checked.dgcnn.harness import HARNESSES, Placement
+from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.checked.dgcnn.report import DgcnnReport
+from cee_tb.checked.dgcnn.stages import read_tokens
+
+CHUNK_VALUES = 1 << 23  # of all layers together
+CHUNK_TOKENS = 4096
+SHORT_JOB = 8  # the most tokens in the job whose size is drawn
+
+
+class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
+    def __init__(self, dut: Any, job: DgcnnJob) -> None:
+        super().__init__(dut, job)
+        self.model = load_model(job.model)
+        self.config, self.tokens = self.model.config, load_tokens(job.input, self.model.config)
+        self.harness = HARNESSES[job.top](dut, job, self.model, self.random)
+        self.latency = timing.predict(self.config, job.lanes, job.rtl).latency_cycles
+        self.report.saturated_inputs = self.tokens.saturated
+        dut.record.value = 0
+
+    async def check(self) -> None:
+        await self.load_weights()
+        await self.check_input()
+
+    def chunks(self) -> Iterator[range]:
+        size = self.job.chunk or min(max(2, CHUNK_VALUES // (self.config.length * self.config.layers)), CHUNK_TOKENS)
+        numbers = range(len(self.tokens))
+        return (numbers[start : start + size] for start in numbers[::size])
+
+    def patience(self, transfers: int) -> float:
+        """Cycles after which this many transfers must have hung."""
+        return 4 * (transfers + 200) / (1 - self.job.stall) + 4 * (self.latency + self.job.memory_latency)
+
+    async def load_weights(self) -> None:
+        beats = len(layout.weight_image(self.model)) // self.job.lanes + 10 * self.config.layers
+        if not await self.ends_within(self.patience(beats), self.harness.load_weights()):
+            raise StoppedError("the weights did not finish loading")
+
+    async def run(self, numbers: Sequence[int], placement: Placement) -> tuple[capture.Capture, Comparison]:
+        """Send these tokens, and check every stage."""
+        config, lanes = self.config, self.job.lanes
+        tokens = read_tokens(self.tokens, numbers)
+        addresses = self.harness.place(len(tokens), placement)
+        self.launching(numbers, *addresses)
+        self.dut.record.value = 1
+        await clocking.cycles(self.dut, 1)
+        transfers = len(tokens) * (config.length // lanes + config.classes)
+        ended = await self.ends_within(self.patience(transfers), self.harness.run(tokens, *addresses))
+        await clocking.cycles(self.dut, 16)  # a stray beat would show now
+        self.dut.record.value = 0
+        await clocking.cycles(self.dut, 2)
+
+        seen = capture.read(Path(), config, lanes)
+        if ended and self.harness.results and len(seen.results) == len(tokens):
+            seen = seen.as_read_back(self.harness.results)
+        found = compare(self.model, tokens, numbers, seen)
+        for first in found.firsts:
+            self.report.note(first)
+        self.report.mismatches = max(self.report.mismatches, found.wrong)  # tokens that go twice count once
+        if (problem := wrong_count(seen, numbers, config.length, lanes)) or not ended:
+            raise StoppedError(problem or "every result came out, but the job did not end")
+        return seen, found
+
+    async def time_first_token(self) -> None:
+        """Measure on one token, alone and unstalled."""
+        self.set_stall(0)
+        alone, _ = await self.run([0], "straddling")
+        self.report.latency_cycles = int(alone.result_cycles[0]) - alone.first_beat_cycle
+        spans = [cycles[[0, -1]] - alone.first_beat_cycle for cycles in alone.layer_cycles]
+        self.report.layer_spans = [(int(first), int(last)) for first, last in spans]
+        self.report.layer_latency_cycles = self.report.layer_spans[0][1]
+        self.set_stall(self.job.stall)
+
+    async def check_input(self) -> None:
+        report, cycles, intervals, wrong = self.report, 0, 0, 0
+        await self.time_first_token()
+        for numbers in self.chunks():
+            seen, found = await self.run(numbers, "timed")
+            wrong += found.wrong
+            report.mismatches = max(report.mismatches, wrong)
+            self.account(seen, found)
+            if len(self.tokens) == 1:  # an interval takes two
+                seen, _ = await self.run([0, 0], "timed")
+            cycles += int(seen.result_cycles[-1] - seen.result_cycles[0])
+            intervals += len(seen.result_cycles) - 1
+        report.cycles_per_token = round(cycles / intervals, 2)
+        if self.job.top == "accelerator":
+            await self.run(range(self.random.randint(1, min(len(self.tokens), SHORT_JOB))), "anywhere")
+        report.finished = True
+
+    def account(self, seen: capture.Capture, found: Comparison) -> None:
+        report, results = self.report, seen.results
+        report.tokens += len(results)
+        report.saturated_tokens += int(np.count_nonzero(results[:, -1] & layout.SATURATED))
+        report.saturated_by_layer = np.add(report.saturated_by_layer, found.saturated).tolist()
+        if seen.job_cycles:
+            report.job_cycles = (report.job_cycles or 0) + seen.job_cycles
+        self.keep("logits", results[:, :-2])
+        self.keep("argmax", results[:, -2])
+        if self.job.keep_layers:
+            self.keep("layers", np.stack([out.reshape(len(results), -1) for out in seen.layers], axis=1))
