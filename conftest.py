@@ -26,11 +26,10 @@ ROOT = Path(__file__).parent
 SIMULATORS = ["verilator", "icarus"]
 # `make test` runs the shipped sets on Verilator, except those of these blocks. `make signoff` runs the rest.
 COSTLY = {
-    *("accelerator", "pipeline", "cnn_engine", "cnn_datapath"),  # whole engines, which other tests run at full size
+    *("accelerator", "pipeline", "cnn_engine"),  # whole engines, which other tests run at full size
     "delay_line",  # some thirty sets, each of which also runs inside the block that holds it
     # These benches still assume small parameters.
     *("round_saturate", "stream_fifo", "controller", "word_unpacker"),
-    *("arena_checker", "convolver", "pooler", "rescale", "window_buffer"),
 }
 
 

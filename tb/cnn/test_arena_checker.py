@@ -39,7 +39,7 @@ async def arenas_on_each_side_of_every_limit(dut):
         job["arena_words"] = near(2**26, 32)
         job["scratch"] = near(job["arena_words"], 32)
         job["passes"] = near(job["scratch"], 32) if random.random() < 0.9 else 1 << random.randrange(32)
-        job["arena"] = 64 * near(2 ** (settings()["ADDR_WIDTH"] - 6) - job["arena_words"], 58)
+        job["arena"] = 64 * near(max(0, 2 ** (settings()["ADDR_WIDTH"] - 6) - job["arena_words"]), 58)
         job["arena"] += (random.random() < 0.05) << random.randrange(6)
         for name, value in job.items():
             dut[name].value = value

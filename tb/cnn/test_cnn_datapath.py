@@ -11,7 +11,7 @@ from cee_tb.bench import Bench, scenario
 from cee_tb.cnn import descriptor
 from cee_tb.cnn.compiler import Program
 from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.stimulus import every_feature, random_lrn
+from cee_tb.cnn.stimulus import every_feature, long_rows, random_lrn
 from cee_tb.layout import WORD
 from cee_tb.settings import settings
 from cee_tb.stimulus import corner_biased
@@ -66,7 +66,7 @@ async def run_passes(bench, network, images, stall):
         ranges.extend({"word": base + start, "count": f["pool_width"]} for start in starts)
         words.extend({"data": word, "pass": each} for start in starts for word in memory[start:][: f["pool_width"]])
         serving = cocotb.start_soon(serve_reads(dut, memory, base, source, stall, seen))
-        await bench.finish(patience=5000 if stall else 1500)
+        await bench.finish(patience=30_000 if stall else 10_000)
         serving.cancel()
         source.rest()
         assert seen["steps"] == 2 * f["conv_height"] * f["conv_width"] * each.conv.window.taps * f["parts"]
@@ -78,18 +78,25 @@ async def run_passes(bench, network, images, stall):
 @cocotb.parametrize((("stall", "bits"), [(0, 12), (0.7, 16)]))
 async def every_pass_of_a_network(dut, stall, bits):
     bench = Bench(dut)
-    network = every_feature(bench.rng, 10)
+    network = every_feature(bench.rng, settings()["CU_NUM"] * 5 // 2)
     assert await run_passes(bench, network, corner_biased(bench.rng, (2, *network.shape), bits), stall) == (bits == 16)
+
+
+@scenario(40_000)
+async def rows_that_fill_the_fifos(dut):
+    bench = Bench(dut)
+    network = long_rows(bench.rng, settings()["CU_NUM"], min(settings()["POOL_DEPTH"] // 2, 270))
+    assert not await run_passes(bench, network, corner_biased(bench.rng, (2, *network.shape), 12), stall=0.6)
 
 
 @scenario(5_000)
 async def the_lowest_bits_of_factors_and_reciprocals_count(dut):
     """They show only in many large values, and in averages that fall next to a tie."""
-    bench, shape = Bench(dut), (4, 64, 4)
+    bench, shape = Bench(dut), (settings()["CU_NUM"], 64, 4)
     twelfths = Pool(Window((21, 1), (3, 4), (3, 1)), "average")
     layers = (
         Layer("lrn", 0, random_lrn(bench.rng, 2, 2**20), shape, 8, 0),
-        Layer("pooled", 0, random_lrn(bench.rng, 0, 2**20), (4, 21, 1), 8, 0, pool=twelfths),
+        Layer("pooled", 0, random_lrn(bench.rng, 0, 2**20), (shape[0], 21, 1), 8, 0, pool=twelfths),
     )
     images = torch.tensor(bench.rng.integers(-(2**15), 2**15, (2, *shape)))
     assert not await run_passes(bench, Network(shape, 8, layers), images, stall=0)

@@ -16,7 +16,7 @@ from cee_tb.bench import scenario
 from cee_tb.cnn import descriptor
 from cee_tb.cnn.compiler import Program
 from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.stimulus import every_feature
+from cee_tb.cnn.stimulus import every_feature, long_rows
 from cee_tb.host.cnn_engine import CnnEngine
 from cee_tb.host.device import DeviceError
 from cee_tb.layout import WORD
@@ -31,7 +31,7 @@ class System(AxiSystem):
     def __init__(self, dut):
         super().__init__(dut)
         self.driver, self.engine = CnnEngine(self.bus), Engine.of(settings())
-        self.whole = every_feature(self.rng, 6)
+        self.whole = every_feature(self.rng, self.engine.cu_num * 3 // 2)
         self.short = replace(self.whole, layers=self.whole.layers[:2])
 
     async def begin(self, network, images=1, bits=12, index=1, **damage):
@@ -80,6 +80,12 @@ async def one_start_runs_every_layer(dut, stall):
     assert 0 < outcome.read_stalls < outcome.cycles - 500 and (stall or outcome.write_stalls == 0)
     assert await system.driver.value("pass_index") == len(system.program.passes) - 1
     assert (await system.good_job(bits=16)).saturated
+
+
+@scenario(30_000)
+async def rows_longer_than_a_burst(dut):
+    system = await System.started(dut, 0.5)
+    await system.good_job(long_rows(system.rng, system.engine.cu_num, min(system.engine.pool_depth // 2, 70)), index=0)
 
 
 @scenario(10_000)

@@ -45,7 +45,8 @@ async def windows_of_every_length(dut):
     bench = ConvolverBench(dut)
 
     async def traffic(idle):
-        steps = random.choice([1, settings()["DEPTH"], random.randint(1, settings()["DEPTH"])])
+        most = min(settings()["DEPTH"], 8)  # the test below has the longest
+        steps = random.choice([1, most, random.randint(1, most)])
         weights, values = (
             corner_biased(bench.rng, (steps, bench.cu, bench.vec), 8),
             corner_biased(bench.rng, (15, steps, bench.vec)),
@@ -55,13 +56,16 @@ async def windows_of_every_length(dut):
     await stream_scenarios(bench, traffic, idles=[0, 0.3] * 6)
 
 
-@scenario(2_000)
+@scenario(60_000)
 async def sums_pass_32_bits(dut):
+    """In the longest window. The weights' last bits and the third window are random, so that every entry counts."""
     bench, steps = ConvolverBench(dut), settings()["DEPTH"]
     await bench.start()
-    values = torch.tensor([-32768, 32767]).view(2, 1, 1).expand(2, steps, bench.vec)
+    values = corner_biased(bench.rng, (3, steps, bench.vec))
+    values[0], values[1] = -32768, 32767
     for bias in (2**31 - 1, -(2**31)):
-        await bench.convolve(0, torch.full((steps, bench.cu, bench.vec), -128), torch.full((bench.cu,), bias), values)
+        weights = torch.tensor(bench.rng.integers(-128, -126, (steps, bench.cu, bench.vec)))
+        await bench.convolve(0, weights, torch.full((bench.cu,), bias), values)
         await bench.finish()
 
 

@@ -33,18 +33,25 @@ def program(now):
     yield from itertools.repeat(({"finished"}, index, None))
 
 
-@scenario(30_000)
+@scenario(40_000)
 async def passes_follow_each_other(dut):
     await clocking.start(dut)
-    for _ in range(70):
-        now = {name: random.randint(1, random.choice([2, 15])) for name in ("passes", "parameters", "parameter_words")}
+    bits = len(dut.passes)
+    for episode in range(70):
+        now = {name: random.randint(1, random.choice([2, 15])) for name in ("passes", "parameter_words")}
+        cycles = random.choice([random.randint(1, 40), 40 * now["passes"]])
+        now[random.choice([*now])] |= random.choice([0, 1 << random.randrange(bits)])  # a count may be far too long
+        if episode < 2:  # and a few long ones run to their end
+            now = {"passes": 1, "parameter_words": 1, [*now][episode]: min(300, 2**bits - 1)}
+            cycles = 25 * now["passes"] + 2 * now["parameter_words"]
+        now["parameters"], rejects = random.getrandbits(bits), 0.05 * (episode >= 2)
         steps, asking = program(now), None
-        for _ in range(random.choice([random.randint(1, 40), 40 * now["passes"]])):
+        for _ in range(cycles):
             flags, index, ask = next(steps)
             asking = ask or asking
             await FallingEdge(dut.clk)
             now |= {name: random.random() < 0.5 for name in ("launch", "ask_ready", "written", "reader_quiet")}
-            now |= {"word_valid": not asking and random.random() < 0.8, "legal": random.random() < 0.95, "rst": 0}
+            now |= {"word_valid": not asking and random.random() < 0.8, "legal": random.random() >= rejects, "rst": 0}
             for name, value in now.items():
                 dut[name].value = value
             await ReadOnly()

@@ -16,10 +16,10 @@ async def one_rounding_of_product_and_addend(dut):
     bench, shape = Bench(dut), (200, settings()["LANES"])
     bits, scale_bits = settings()["SUM"], settings()["SCALE"]
     source, expected = bench.source("s_", "sums", "scales", "addends"), bench.monitor("m_", "values", "saturated")
-    shifts = iter([0, 1, 8, 16, 22, 23, 24, 25, 32, min(39, bits + scale_bits - 18)])
+    shifts = iter([0, 1, 8, 16, 22, 23, 24, 25, 32, 39])
 
     async def traffic(idle):
-        dut.shift.value = shift = next(shifts, random.randint(0, 30))
+        dut.shift.value = shift = min(next(shifts, random.randint(0, 39)), bits + scale_bits - 20)
         sums, addends = (
             corner_biased(bench.rng, shape, bits) * 15 // 16,
             corner_biased(bench.rng, shape),

@@ -4,31 +4,33 @@ from cocotb.triggers import FallingEdge, ReadOnly
 
 from cee_tb import clocking
 from cee_tb.bench import scenario
+from cee_tb.cnn.stimulus import any_size
 from cee_tb.settings import settings
 
 PARAMETERS = {"small": {"WIDTH": 4, "DEPTH": 8, "BITS": 4, "ADDRESS": 4, "OPEN": 4}}
 
 
-@scenario(20_000)
+@scenario(30_000)
 async def rows_reach_their_owners_and_take_turns(dut):
     """Plays the walkers, the reader and the datapath, and accounts for every word."""
+    depth, longest = settings()["DEPTH"], 2 ** settings()["BITS"] - 1
     await clocking.start(dut)
-    for _ in range(60):
+    for cycles in [120] * 60 + [3 * depth] * 4:  # the long ones fill the FIFOs, and go round them
         await FallingEdge(dut.clk)
-        words = {"input": random.randint(1, 15), "operand": random.choice([1, 2, random.randint(1, 8)])}
+        words = {"input": any_size(longest if cycles == 120 else min(longest, depth // 2)), "operand": any_size(depth)}
         dut.rst.value, dut.input_words.value, dut.operand_words.value = 1, words["input"], words["operand"]
         eager = {name: random.choice([0.2, 0.9]) for name in ("input_valid", "operand_valid", "ask_ready", "s_valid")}
         coming, kept, reserved, unclaimed, claimed, last = [], [], 0, 0, 0, "operand"
-        for cycle in range(120):
+        for cycle in range(cycles):
             await FallingEdge(dut.clk)
             now = {name: random.random() < chance for name, chance in eager.items()}
-            now |= {name: random.getrandbits(4) for name in ("input_word", "operand_word", "s_data")}
+            now |= {name: random.getrandbits(len(dut[name])) for name in ("input_word", "operand_word", "s_data")}
             now |= {"claim": unclaimed > 0 and random.random() < 0.5, "take": claimed > 0 and random.random() < 0.5}
             for name, value in (now | {"rst": 0}).items():
                 dut[name].value = value
             await ReadOnly()
 
-            fits = now["operand_valid"] and reserved + words["operand"] <= settings()["DEPTH"]
+            fits = now["operand_valid"] and reserved + words["operand"] <= depth
             owner = "operand" if fits and (last == "input" or not now["input_valid"]) else "input"
             asking = (fits or now["input_valid"]) and len(coming) < settings()["OPEN"]
             asked = asking and now["ask_ready"]

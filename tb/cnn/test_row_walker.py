@@ -14,7 +14,8 @@ async def every_row_once(dut):
     dut.images.value = dut.height.value = 0
     await bench.start()
     for _ in range(100):
-        start, stride, images, height = (random.getrandbits(n) for n in (settings()["ADDRESS"], bits, bits, bits))
+        start, stride = random.getrandbits(settings()["ADDRESS"]), random.getrandbits(bits)
+        images, height = (random.getrandbits(random.choice([3, bits])) for _ in range(2))
         dut.start.value, dut.stride.value, dut.images.value, dut.height.value = start, stride, images, height
         dut.rst.value, bench.back_pressure = 1, random.choice([0, 0.4])
         await clocking.cycles(dut, 2)

@@ -10,7 +10,7 @@ from cee_tb import clocking
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario
 from cee_tb.cnn import descriptor
-from cee_tb.cnn.stimulus import random_window
+from cee_tb.cnn.stimulus import any_size, random_window
 from cee_tb.settings import settings
 
 PARAMETERS = {
@@ -19,26 +19,39 @@ PARAMETERS = {
 }
 
 
+def small_scan(kind):
+    """Tall and deep ones reach the counters' high bits."""
+    shape = {name: random.choice([1, 2, 3, random.randint(1, 15)]) for name in ("images", "height", "width", "parts")}
+    if kind == "deep":
+        shape |= {"width": 1, "parts": random.randint(9, 15)}
+    if kind == "tall":
+        shape |= {"images": random.randint(4, 10), "height": random.randint(12, 15), "parts": 1}
+        return shape, Window((shape["height"], 1), (random.randint(1, 3), 1))
+    most = min(2 ** (settings()["BITS"] // 2) - 1, 11)
+    return shape, random_window((shape["height"], shape["width"]), most, random.choice([2, 4, 15]))
+
+
+def large_scan():
+    """Its windows are spread over the whole input."""
+    bits = settings()["BITS"]
+    shape = {name: any_size(min(settings()["DEPTH"], 2**bits - 1)) for name in ("height", "width")}
+    kernel, stride, dilation, padding = ([any_size(2 ** (bits // 2) - 1) for _ in shape] for _ in range(4))
+    outputs = [min((size + padding[a] - 1) // stride[a] + 1, 2**bits - 1) for a, size in enumerate(shape.values())]
+    return shape | {"images": any_size(3), "parts": any_size(15)}, Window(outputs, kernel, stride, dilation, padding)
+
+
 def random_shape(kind):
-    """Often with the fewest rows in the buffer that will do. Tall and deep ones reach the counters' high bits."""
+    """Often with the fewest rows in the buffer that will do. A large one has more words than the buffer."""
     bits, depth, parts_in_word = settings()["BITS"], settings()["DEPTH"], settings()["PARTS"]
     while True:
-        shape = {
-            name: random.choice([1, 2, 3, random.randint(1, 15)]) for name in ("images", "height", "width", "parts")
-        }
+        shape, window = large_scan() if kind == "large" else small_scan(kind)
         shape["first_part"] = random.randrange(parts_in_word)
-        if kind == "deep":
-            shape |= {"width": 1, "parts": random.randint(9, 15)}
-        if kind == "tall":
-            shape |= {"images": random.randint(4, 10), "height": random.randint(12, 15), "parts": 1}
-        size = shape["height"], shape["width"]
-        window = random_window(size, min(2 ** (bits // 2) - 1, 11), random.choice([2, 4, 15]))
-        if kind == "tall":
-            window = Window((shape["height"], 1), (random.randint(1, 3), 1))
         row_words = -(-(shape["first_part"] + shape["parts"]) // parts_in_word) * shape["width"]
         fewest = min(window.span(0), shape["height"])
         steps = shape["images"] * shape["parts"] * math.prod(window.size + window.kernel)
-        if fewest * row_words <= depth and row_words < 2**bits and steps < 500:
+        words = shape["images"] * shape["height"] * row_words
+        brief = depth < words < 1.3 * depth + 200 and steps < 3000 if kind == "large" else steps < 500
+        if fewest * row_words <= depth and row_words < 2**bits and brief:
             rows = random.choice([fewest, min(depth // row_words, 2**bits - 1)])
             shape |= {"rows": rows, "row_words": row_words, "window": descriptor.pack_window(window, bits // 2)}
             return shape | {"out_height": window.size[0], "out_width": window.size[1]}, window
@@ -70,13 +83,13 @@ async def permit(dut, chance):
         assert starts.pop(0) == bool(dut.m_valid.value and dut.m_first.value)
 
 
-@scenario()
+@scenario(250_000)
 async def random_windows(dut):
     bench, chance = Bench(dut), [1]
     source, expected = bench.source("s_", "data"), bench.monitor("m_", "first", "last", "padding", "part", "data")
     await bench.start()
     cocotb.start_soon(permit(dut, chance))
-    for kind in ["any"] * 90 + ["tall", "deep"] * 8:
+    for kind in ["any"] * 90 + ["tall", "deep"] * 8 + ["large"] * 3:
         shape, window = random_shape(kind)
         for name, value in shape.items():
             dut[name].value = value
@@ -84,10 +97,12 @@ async def random_windows(dut):
         await clocking.cycles(dut, 3)
         expected.clear()
         dut.rst.value, chance[0] = 0, random.choice([1, 0.3])
-        words = bench.rng.integers(2 ** len(dut.s_data), size=shape["images"] * shape["height"] * shape["row_words"])
-        expected.extend(windows(shape, window, words.tolist()))
+        words = [
+            random.getrandbits(len(dut.s_data)) for _ in range(shape["images"] * shape["height"] * shape["row_words"])
+        ]
+        expected.extend(windows(shape, window, words))
         sending = cocotb.start_soon(source.send(beats(data=words), random.choice([0, 0, 0.6])))
-        await (bench.finish(patience=20_000) if random.random() < 0.85 else clocking.cycles(dut, 25))
+        await (bench.finish(patience=60_000) if kind == "large" or random.random() < 0.85 else clocking.cycles(dut, 25))
         sending.cancel()
         source.rest()
 

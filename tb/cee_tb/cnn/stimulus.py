@@ -8,6 +8,11 @@ from numpy.random import Generator
 from cee_model.cnn.network import LRN_SEGMENTS, Conv, Layer, Lrn, Network, Operand, Pair, Pool, Window
 
 
+def any_size(most: int) -> int:
+    """From 1 to `most`, with every count of bits as likely."""
+    return random.randint(1, min(most, 2 ** random.randint(1, most.bit_length())))
+
+
 def random_lrn(rng: Generator, reach: int, top: int = 2**24) -> Lrn:
     base = rng.integers(top, size=LRN_SEGMENTS)
     return Lrn(reach, torch.tensor(base), torch.tensor(rng.integers(base + 1)))
@@ -23,14 +28,27 @@ def random_window(size: Pair, most: int, outputs: int) -> Window:
     return Window((random.randint(1, outputs), random.randint(1, outputs)), pair(1), pair(1), pair(1), pair(0))
 
 
+def random_conv(rng: Generator, inputs: int, outputs: int, window: Window, groups: int = 1) -> Conv:
+    """Its outputs are about as large as its inputs."""
+    weight = torch.tensor(rng.integers(-128, 128, (outputs, inputs // groups, *window.kernel))).char()
+    gain = 2**24 / (74 * weight[0].numel() ** 0.5)
+    scale = torch.tensor(rng.uniform(0.5, 1.5, outputs) * gain).int()
+    return Conv(window, groups, weight, torch.tensor(rng.integers(-(2**16), 2**16, outputs)).int(), scale)
+
+
+def long_rows(rng: Generator, channels: int, width: int) -> Network:
+    """One residual layer with pooling on three rows, which can be long enough to fill bursts and FIFOs."""
+    conv = random_conv(rng, channels, channels, Window((3, width), (2, 1), padding=(1, 0)))
+    pool = Pool(Window((2, width - 1), (2, 2)), "max")
+    layer = Layer("residual", 0, conv, (channels, 2, width - 1), 8, 1, Operand(0, "add", 22), pool=pool)
+    return Network((channels, 3, width), 8, (layer,))
+
+
 def every_feature(rng: Generator, channels: int) -> Network:
     """A few hundred cycles through each mode of the datapath, on a 5x4 input."""
 
     def conv(inputs: int, window: Window, groups: int = 1, outputs: int = channels) -> Conv:
-        weight = torch.tensor(rng.integers(-128, 128, (outputs, inputs // groups, *window.kernel))).char()
-        gain = 2**24 / (74 * weight[0].numel() ** 0.5)
-        scale = torch.tensor(rng.uniform(0.5, 1.5, outputs) * gain).int()
-        return Conv(window, groups, weight, torch.tensor(rng.integers(-(2**16), 2**16, outputs)).int(), scale)
+        return random_conv(rng, inputs, outputs, window, groups)
 
     full, small = (channels, 4, 3), (channels, 2, 2)
     overlapping = Pool(Window((2, 2), (3, 2), (2, 1), padding=(1, 0)), "max")
