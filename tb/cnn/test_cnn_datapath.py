@@ -11,7 +11,7 @@ from cee_tb.bench import Bench, scenario
 from cee_tb.cnn import descriptor
 from cee_tb.cnn.compiler import Program
 from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.stimulus import every_feature, long_rows, random_lrn
+from cee_tb.cnn.stimulus import every_combination, every_feature, long_rows, random_lrn
 from cee_tb.layout import WORD
 from cee_tb.settings import settings
 from cee_tb.stimulus import corner_biased
@@ -80,6 +80,13 @@ async def every_pass_of_a_network(dut, stall, bits):
     bench = Bench(dut)
     network = every_feature(bench.rng, settings()["CU_NUM"] * 5 // 2)
     assert await run_passes(bench, network, corner_biased(bench.rng, (2, *network.shape), bits), stall) == (bits == 16)
+
+
+@scenario(20_000)
+async def every_combination_of_modes(dut):
+    bench = Bench(dut)
+    network = every_combination(bench.rng, settings()["CU_NUM"])
+    await run_passes(bench, network, corner_biased(bench.rng, (2, *network.shape), 12), stall=0)
 
 
 @scenario(40_000)

@@ -40,21 +40,40 @@ def large_scan():
     return shape | {"images": any_size(3), "parts": any_size(15)}, Window(outputs, kernel, stride, dilation, padding)
 
 
-def random_shape(kind):
-    """Often with the fewest rows in the buffer that will do. A large one has more words than the buffer."""
+def kernel_scan(kernel):
+    """Two windows that lie wholly on the input."""
+    window = Window((1, 2), kernel, (1, random.randint(1, 3)))
+    return {"images": 1, "height": kernel[0], "width": kernel[1] + window.stride[1], "parts": 1}, window
+
+
+def fitted(shape, window):
+    """The block's inputs, often with the fewest rows in the buffer that will do. None if the rows do not fit."""
     bits, depth, parts_in_word = settings()["BITS"], settings()["DEPTH"], settings()["PARTS"]
+    first_part = random.randrange(parts_in_word)
+    row_words = -(-(first_part + shape["parts"]) // parts_in_word) * shape["width"]
+    fewest = min(window.span(0), shape["height"])
+    if fewest * row_words > depth or row_words >= 2**bits:
+        return None
+    rows = random.choice([fewest, min(depth // row_words, 2**bits - 1)])
+    shape = shape | {"first_part": first_part, "rows": rows, "row_words": row_words}
+    shape |= {"window": descriptor.pack_window(window, bits // 2)}
+    return shape | {"out_height": window.size[0], "out_width": window.size[1]}
+
+
+def word_count(shape):
+    return shape["images"] * shape["height"] * shape["row_words"]
+
+
+def random_shape(kind):
+    """A large one has more words than the buffer."""
+    depth = settings()["DEPTH"]
     while True:
         shape, window = large_scan() if kind == "large" else small_scan(kind)
-        shape["first_part"] = random.randrange(parts_in_word)
-        row_words = -(-(shape["first_part"] + shape["parts"]) // parts_in_word) * shape["width"]
-        fewest = min(window.span(0), shape["height"])
         steps = shape["images"] * shape["parts"] * math.prod(window.size + window.kernel)
-        words = shape["images"] * shape["height"] * row_words
-        brief = depth < words < 1.3 * depth + 200 and steps < 3000 if kind == "large" else steps < 500
-        if fewest * row_words <= depth and row_words < 2**bits and brief:
-            rows = random.choice([fewest, min(depth // row_words, 2**bits - 1)])
-            shape |= {"rows": rows, "row_words": row_words, "window": descriptor.pack_window(window, bits // 2)}
-            return shape | {"out_height": window.size[0], "out_width": window.size[1]}, window
+        if not (shape := fitted(shape, window)):
+            continue
+        if depth < word_count(shape) < 1.3 * depth + 200 and steps < 3000 if kind == "large" else steps < 500:
+            return shape, window
 
 
 def windows(shape, window, words):
@@ -83,28 +102,48 @@ async def permit(dut, chance):
         assert starts.pop(0) == bool(dut.m_valid.value and dut.m_first.value)
 
 
-@scenario(250_000)
-async def random_windows(dut):
-    bench, chance = Bench(dut), [1]
-    source, expected = bench.source("s_", "data"), bench.monitor("m_", "first", "last", "padding", "part", "data")
-    await bench.start()
-    cocotb.start_soon(permit(dut, chance))
-    for kind in ["any"] * 90 + ["tall", "deep"] * 8 + ["large"] * 3:
-        shape, window = random_shape(kind)
+class WindowBench(Bench):
+    def __init__(self, dut):
+        super().__init__(dut)
+        self.words, self.chance = self.source("s_", "data"), [1]
+        self.expected = self.monitor("m_", "first", "last", "padding", "part", "data")
+
+    async def start(self):
+        await super().start()
+        cocotb.start_soon(permit(self.dut, self.chance))
+
+    async def scan(self, shape, window, to_the_end=True):
+        dut = self.dut
         for name, value in shape.items():
             dut[name].value = value
         dut.rst.value = 1
         await clocking.cycles(dut, 3)
-        expected.clear()
-        dut.rst.value, chance[0] = 0, random.choice([1, 0.3])
-        words = [
-            random.getrandbits(len(dut.s_data)) for _ in range(shape["images"] * shape["height"] * shape["row_words"])
-        ]
-        expected.extend(windows(shape, window, words))
-        sending = cocotb.start_soon(source.send(beats(data=words), random.choice([0, 0, 0.6])))
-        await (bench.finish(patience=60_000) if kind == "large" or random.random() < 0.85 else clocking.cycles(dut, 25))
+        self.expected.clear()
+        dut.rst.value, self.chance[0] = 0, random.choice([1, 0.3])
+        words = [random.getrandbits(len(dut.s_data)) for _ in range(word_count(shape))]
+        self.expected.extend(beat | {"window": window} for beat in windows(shape, window, words))
+        sending = cocotb.start_soon(self.words.send(beats(data=words), random.choice([0, 0, 0.6])))
+        await (self.finish(patience=60_000) if to_the_end else clocking.cycles(dut, 25))
         sending.cancel()
-        source.rest()
+        self.words.rest()
+
+
+@scenario(250_000)
+async def random_windows(dut):
+    bench = WindowBench(dut)
+    await bench.start()
+    for kind in ["any"] * 90 + ["tall", "deep"] * 8 + ["large"] * 3:
+        await bench.scan(*random_shape(kind), to_the_end=kind == "large" or random.random() < 0.85)
+
+
+@scenario(50_000)
+async def every_kernel_up_to_11x11(dut):
+    bench = WindowBench(dut)
+    await bench.start()
+    for kernel in itertools.product(range(1, min(12, 2 ** (settings()["BITS"] // 2))), repeat=2):
+        shape, window = kernel_scan(kernel)
+        if shape := fitted(shape, window):
+            await bench.scan(shape, window)
 
 
 def test_window_buffer(run_bench):

@@ -1,5 +1,6 @@
 """Small random windows and networks for the benches, made without ONNX or calibration."""
 
+import itertools
 import random
 
 import torch
@@ -42,6 +43,18 @@ def long_rows(rng: Generator, channels: int, width: int) -> Network:
     pool = Pool(Window((2, width - 1), (2, 2)), "max")
     layer = Layer("residual", 0, conv, (channels, 2, width - 1), 8, 1, Operand(0, "add", 22), pool=pool)
     return Network((channels, 3, width), 8, (layer,))
+
+
+def every_combination(rng: Generator, channels: int) -> Network:
+    """A layer for each choice of core, operand, ReLU and pooling. Each reads the 2x2 input."""
+    pools = [None, Pool(Window((1, 2), (2, 1)), "max"), Pool(Window((2, 1), (1, 2)), "average")]
+    operands = [None, Operand(0, "add", 22), Operand(0, "gate")]
+    layers = []
+    for lrn, operand, relu, pool in itertools.product((False, True), operands, (False, True), pools):
+        core = random_lrn(rng, 2, 2**21) if lrn else random_conv(rng, channels, channels, Window((2, 2)))
+        shape = (channels, *(pool.window.size if pool else (2, 2)))
+        layers.append(Layer(f"mode {len(layers)}", 0, core, shape, 8, int(not lrn), operand, relu=relu, pool=pool))
+    return Network((channels, 2, 2), 8, tuple(layers))
 
 
 def every_feature(rng: Generator, channels: int) -> Network:
