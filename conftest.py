@@ -31,6 +31,8 @@ COSTLY = {
     # These benches still assume small parameters.
     *("round_saturate", "stream_fifo", "controller", "word_unpacker"),
 }
+# At full size Icarus simulates about 100 cycles a second, so it would spend hours on the benches of these.
+TOO_LARGE_FOR_ICARUS = {"accelerator", "pipeline", "layer_stack", "cnn_engine", "cnn_datapath"}
 
 
 def pytest_addoption(parser):
@@ -66,7 +68,7 @@ def pytest_generate_tests(metafunc):
     full = {name: given for name, given in shipped.parameter_sets().get(block, {}).items() if given not in own.values()}
     cases = []
     for simulator in simulators:
-        for name, given in (own | full).items():
+        for name, given in (own if simulator == "icarus" and block in TOO_LARGE_FOR_ICARUS else own | full).items():
             slow = name in full and (simulator == "icarus" or block in COSTLY)
             cases.append(pytest.param(simulator, given, id=f"{simulator}-{name}", marks=[pytest.mark.signoff] * slow))
     metafunc.parametrize(("simulator", "parameters"), cases)
