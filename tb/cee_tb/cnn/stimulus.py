@@ -49,7 +49,7 @@ def every_combination(rng: Generator, channels: int) -> Network:
     """A layer for each choice of core, operand, ReLU and pooling. Each reads the 2x2 input."""
     pools = [None, Pool(Window((1, 2), (2, 1)), "max"), Pool(Window((2, 1), (1, 2)), "average")]
     operands = [None, Operand(0, "add", 22), Operand(0, "gate")]
-    layers = []
+    layers: list[Layer] = []
     for lrn, operand, relu, pool in itertools.product((False, True), operands, (False, True), pools):
         core = random_lrn(rng, 2, 2**21) if lrn else random_conv(rng, channels, channels, Window((2, 2)))
         shape = (channels, *(pool.window.size if pool else (2, 2)))
