@@ -19,16 +19,16 @@ from torch import Tensor, nn
 from cee_model import arithmetic
 from cee_model.calibration import CALIBRATION_TOKENS, calibrate
 from cee_model.config import Config
-from cee_model.decoding import Decoder
 from cee_model.errors import InputError
-from cee_model.evaluation import score_logits, with_best_threshold
-from cee_model.examples import EXAMPLES_FILE, Examples
-from cee_model.folder import CONFIG_FILE, read_config
-from cee_model.head import PRIOR_LOGIT, Head, fit, train_head
+from cee_model.folder import CONFIG_FILE, EXAMPLES_FILE, read_config
 from cee_model.labels import Labels
-from cee_model.recipes import HeadRecipe
 from cee_model.storage import write_files
-from cee_model.text import CHUNK_TOKENS, in_chunks, load_text_model
+from cee_model.text import load_text_model
+from cee_model.text.model import CHUNK_TOKENS, in_chunks
+from cee_model.training.evaluation import score_logits, with_best_threshold
+from cee_model.training.examples import Examples
+from cee_model.training.head import PRIOR_LOGIT, Head, fit, train_head
+from cee_model.training.recipes import HeadRecipe
 from cee_tb import process
 
 TRAINING_CHARACTERS = 24_000
@@ -111,7 +111,7 @@ def trial(folder: Path, steps: int, device: str, name: str, seed: int) -> dict[s
     else:
         model = head = train_head(examples, recipe, device)
     logits = {name: on_all_of_dev(examples, in_chunks(model, examples.dev_vectors))}
-    decoder = with_best_threshold(Decoder(labels).with_settings(repeat_margin=0), examples.dev, logits[name])
+    labels = with_best_threshold(labels, examples.dev, logits[name])
     if name == PAPER:
         tokens = in_chunks(head.projection, examples.vectors[:CALIBRATION_TOKENS])
         config = calibrate(head.network, torch.split(tokens, CHUNK_TOKENS))
@@ -119,7 +119,7 @@ def trial(folder: Path, steps: int, device: str, name: str, seed: int) -> dict[s
             row = f"{weight_bits}-bit weights, {data_bits}-bit data, {'table' if table else 'exact'} sigmoid"
             narrow = partial(narrow_logits, head, config, weight_bits, data_bits, table)
             logits[row] = on_all_of_dev(examples, in_chunks(narrow, examples.dev_vectors))
-    return {row: score_logits(decoder, examples.dev, values).f1 for row, values in logits.items()}
+    return {row: score_logits(labels, examples.dev, values).f1 for row, values in logits.items()}
 
 
 def run(folder: Path, seeds: int, steps: int, device: str, jobs: int) -> None:

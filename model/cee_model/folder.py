@@ -21,6 +21,8 @@ from cee_model.validation import first_problem
 SHIPPED = Path(__file__).parent / "shipped"
 CONFIG_FILE = "config.json"
 WEIGHTS_FILE = "weights.safetensors"
+TEXT_FILE = "text.safetensors"
+EXAMPLES_FILE = "examples.safetensors"
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -42,8 +44,9 @@ def save_model(model: IntegerModel, path: Path) -> None:
 
 
 def save_folder(model: IntegerModel, path: Path, keys: Mapping[str, Any], files: Mapping[str, bytes]) -> None:
-    """Save `model` together with a front end's config keys and files."""
+    """Save `model` together with a front end's config keys and files. No file of an earlier model stays."""
     check_destination(path)
+    outdated = {TEXT_FILE, EXAMPLES_FILE} - {*files} if (path / CONFIG_FILE).exists() else set()
     config = json.dumps({**model.config.model_dump(), **keys}, ensure_ascii=False, indent=2) + "\n"
     weights = safetensors.torch.save(
         {
@@ -53,7 +56,7 @@ def save_folder(model: IntegerModel, path: Path, keys: Mapping[str, Any], files:
             "fc_bias": model.fc_bias.to(torch.int16).contiguous(),
         }
     )
-    write_files(path, {CONFIG_FILE: config.encode(), WEIGHTS_FILE: weights, **files})
+    write_files(path, {CONFIG_FILE: config.encode(), WEIGHTS_FILE: weights, **files}, outdated)
 
 
 def check_destination(path: Path) -> None:
@@ -72,7 +75,7 @@ def read_config(path: Path, schema: type[Schema]) -> Schema:
     file = path / CONFIG_FILE
     try:
         keys = json.loads(read_file(path, CONFIG_FILE))  # given bytes, json skips a BOM
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file}: not valid JSON: {error}") from error
     match keys:
         case {"format": int(found)} if found > FORMAT:

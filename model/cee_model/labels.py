@@ -6,10 +6,10 @@ class 2k+1 that one ends there. So a span may carry several types, and spans may
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, PositiveInt, model_validator
 from torch import Tensor
 
 
@@ -40,8 +40,14 @@ class Labels(BaseModel):
     types: tuple[str, ...] = Field(min_length=1)
     longest_trigger: PositiveInt
     threshold: FiniteFloat = 0.0  # an event counts where its score is above the sigmoid of this
-    repeat_margin: FiniteFloat = 0.0  # added to that for all but the best event of a type in a sentence
-    topic_share: FiniteFloat = 0.0  # of a type's log chance in its sentence, which is added to its logits
+    groups: tuple[tuple[str, ...], ...] = ()  # of types, if the corpus labelled each sentence for one group only
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_sentence_weighting(cls, keys: Any) -> Any:
+        """Folders of release 0.1.0 hold two settings that could hide an event behind another."""
+        retired = ("topic_share", "repeat_margin")
+        return {name: value for name, value in keys.items() if name not in retired} if isinstance(keys, dict) else keys
 
     @property
     def classes(self) -> int:

@@ -4,7 +4,7 @@ A save is written aside, committed by one rename to `.saved`, and then moved int
 Readers look in `.saved` first, so wherever a save stops they see all the old files or all the new.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,7 +21,8 @@ def read_file(folder: Path, name: str) -> bytes:
         raise InputError(f"{folder / name}: {error.strerror}") from error
 
 
-def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+def write_files(folder: Path, files: Mapping[str, bytes], outdated: Iterable[str] = ()) -> None:
+    """The `outdated` files go once the new ones are safe."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _move_into_place(folder)  # what an interrupted save left
@@ -32,6 +33,8 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
                 (staged / name).write_bytes(content)
             staged.rename(folder / COMMITTED)
         _move_into_place(folder)
+        for name in outdated:
+            (folder / name).unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{folder}: cannot save there: {error.strerror}") from error
 

@@ -1,14 +1,11 @@
 import pytest
 import torch
 
-from cee_model.corpus import Sentence
-from cee_model.decoding import Decoder
 from cee_model.labels import Labels, Span
-from cee_model.scoring import score
-from cee_model.topics import sentence_slices, train_topics
+from cee_model.text.decoding import decode
+from cee_model.training.scoring import score
 
 LABELS = Labels(types=("buy", "sell"), longest_trigger=3)
-DECODER = Decoder(LABELS)
 
 
 def logits_of(starts, ends):
@@ -33,7 +30,7 @@ def logits_of(starts, ends):
 def test_decoding_the_targets_gives_the_spans_back(spans):
     text = "甲😀 𠀀乙收购丙"
     logits = LABELS.targets(len(text), [Span(*span) for span in spans]) * 8.0 - 4
-    events = DECODER.decode(text, logits)
+    events = decode(LABELS, text, logits)
     assert [(e.start, e.end, e.type) for e in events] == spans
     assert [e.trigger for e in events] == [text[start:end] for start, end, _ in spans]
 
@@ -52,38 +49,28 @@ def test_decoding_the_targets_gives_the_spans_back(spans):
     ids=["no end", "end before start", "too long", "nearest end", "first start best", "second start best", "weak end"],
 )
 def test_starts_pair_with_ends(starts, ends, expected):
-    assert [(e.start, e.end) for e in DECODER.decode("01234567", logits_of(starts, ends))] == expected
+    assert [(e.start, e.end) for e in decode(LABELS, "01234567", logits_of(starts, ends))] == expected
 
 
 def test_threshold_and_score():
-    strict = DECODER.with_settings(threshold=1.0)
+    strict = LABELS.model_copy(update={"threshold": 1.0})
     for logits in (logits_of({2: 0}, {3: 30}), logits_of({2: 30}, {3: 0})):
-        assert strict.decode("01234567", logits) == []
-        assert [e.score for e in DECODER.decode("01234567", logits)] == [pytest.approx(0.5**0.5)]
+        assert decode(strict, "01234567", logits) == []
+        assert [e.score for e in decode(LABELS, "01234567", logits)] == [pytest.approx(0.5**0.5)]
 
 
-@pytest.mark.parametrize(("text", "expected"), [("甲乙丙丁戊己庚辛", [0, 6]), ("甲乙。丁戊。庚辛", [0, 3, 6])])
-def test_a_weak_repeat_counts_only_as_the_best_of_its_sentence(text, expected):
-    logits = logits_of({0: 5, 3: 0.5, 6: 3}, {0: 5, 3: 0.5, 6: 3})
-    assert [event.start for event in DECODER.decode(text, logits)] == [0, 3, 6]
-    assert [event.start for event in DECODER.with_settings(repeat_margin=1).decode(text, logits)] == expected
+def test_a_strong_event_does_not_hide_a_weak_one():
+    logits = logits_of({0: 5, 3: 0.1, 6: 3}, {0: 5, 3: 0.1, 6: 3})
+    assert [event.start for event in decode(LABELS, "甲乙丙丁戊己庚辛", logits)] == [0, 3, 6]
 
 
-@pytest.mark.parametrize("text", ["", "甲", "。", "！？甲。。乙\n丙？", "甲。 "])
-def test_sentences_cover_the_text(text):
-    assert "".join(text[part] for part in sentence_slices(text)) == text
+def test_a_trigger_stays_within_its_sentence():
+    assert decode(LABELS, "甲乙丙。丁戊己庚", logits_of({2: 5}, {4: 5})) == []
 
 
-def test_each_sentences_words_choose_between_types_that_tie():
-    lines = [Sentence("甲买了。乙卖了。", frozenset({Span(1, 2, "buy"), Span(5, 6, "sell")}))] * 20
-    decoder = Decoder(LABELS, train_topics(lines, LABELS.types))
-    text, tie = (
-        "丙卖了。丁买了。",
-        LABELS.targets(8, [Span(at, at + 1, k) for at in (1, 5) for k in LABELS.types]) * 10.0 - 9,
-    )
-    assert len(decoder.decode(text, tie)) == 4
-    events = decoder.with_settings(topic_share=1).decode(text, tie)
-    assert [event.span for event in events] == [(1, 2, "sell"), (5, 6, "buy")]
+def test_zero_width_characters_neither_lengthen_a_trigger_nor_start_one():
+    (event,) = decode(LABELS, "\ufeff甲收\u200b\u200d\u2060购乙", logits_of({0: 5, 2: 5}, {0: 5, 6: 5}))
+    assert (event.start, event.end, event.trigger) == (2, 7, "收\u200b\u200d\u2060购")
 
 
 def test_scores_are_micro_averaged_over_start_end_and_type():

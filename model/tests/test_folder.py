@@ -57,6 +57,7 @@ def with_tensors(**changes):
     [
         ("config.json", lambda old: old[:30], "not valid JSON"),
         ("config.json", lambda old: b"\xff" + old, "not valid JSON"),
+        ("config.json", lambda old: b"[" * 100_000, "not valid JSON"),
         ("config.json", lambda old: b"[]", "dictionary"),
         ("config.json", lambda old: old.replace(b'"gate"', b'"door"'), "the key gate is missing"),
         ("config.json", with_keys(format=2, gate="new"), "format 2 is newer"),

@@ -2,12 +2,14 @@ import pytest
 import torch
 
 from cee_model.corpus import Sentence
-from cee_model.examples import Examples
-from cee_model.groups import label_weights, type_groups
-from cee_model.head import fit
 from cee_model.labels import Span
-from cee_model.recipes import HeadRecipe
-from cee_model.topics import train_topics
+from cee_model.training.evaluation import evaluate
+from cee_model.training.examples import Examples
+from cee_model.training.groups import type_groups
+from cee_model.training.head import fit
+from cee_model.training.recipes import HeadRecipe
+from cee_model.training.samples import samples_of
+from cee_model.training.train import labels_of
 
 
 def holding(types, text="甲"):
@@ -17,31 +19,37 @@ def holding(types, text="甲"):
 @pytest.mark.parametrize(
     ("together", "groups"),
     [
-        (["a", "b", "", "c", "d"], (0, 1, 2, 3)),
-        (["ac", "b", "d"], (0, 1, 0, 2)),
-        (["ad", "bc"], (0, 1, 1, 0)),
-        (["ad", "bc", "cd"], (0, 0, 0, 0)),
+        (["a", "b", "", "c", "d"], "a b c d"),
+        (["ac", "b", "d"], "ac b d"),
+        (["ad", "bc"], "ad bc"),
+        (["ad", "bc", "cd"], "abcd"),
     ],
     ids=["apart", "one pair", "two pairs", "joined through others"],
 )
 def test_types_that_share_a_sentence_share_a_group(together, groups):
-    assert type_groups(map(holding, together), "abcd") == groups
+    assert type_groups(map(holding, together)) == tuple(map(tuple, groups.split()))
 
 
-def test_only_types_outside_a_sentences_group_weigh_less():
-    weights = label_weights([holding("ac"), holding("a", "甲乙"), holding("b"), holding("")], "abc", 0.25)
-    first, second = [1, 1, 0.25, 0.25, 1, 1], [0.25, 0.25, 1, 1, 0.25, 0.25]
-    assert [rows.tolist() for rows in weights] == [[first], [first, first], [second], [[1] * 6]]
+def test_another_groups_trigger_word_is_unknown_and_everything_else_is_a_negative():
+    corpus = [holding("a", "甲乙丙"), holding("b", "乙丙甲"), holding("c", "甲丙"), holding("", "甲乙")]
+    weights = [sample.weights[:, ::2].T.tolist() for sample in samples_of(corpus, labels_of(corpus, True), 0.25)]
+    assert weights == [
+        [[1, 1, 1], [1, 0, 1], [0.25, 1, 1]],
+        [[1, 1, 0], [1, 1, 1], [1, 1, 0]],
+        [[0.25, 1], [1, 1], [1, 1]],
+        [[1, 1]] * 3,
+    ]
+    assert all(sample.weights.all() for sample in samples_of(corpus, labels_of(corpus), 1))
 
 
-def test_topics_are_the_groups_only_on_request_and_where_there_are_several():
-    lines = [holding("ab", "甲"), holding("a", "乙"), holding("b", "丙")] * 9
-    two_groups = [*lines, *[holding("c", "丁")] * 9]
-    for by_type in (train_topics(lines, "ab", by_group=True), train_topics(two_groups, "abc")):
-        a, b = by_type.log_chances("乙").exp()[:2]
-        assert a > 0.8 > 0.2 > b
-    a, b, c = train_topics(two_groups, "abc", by_group=True).log_chances("乙").exp()
-    assert a == b > 0.8 > 0.2 > c
+def test_an_event_of_an_unlabelled_group_is_not_held_against_the_model():
+    corpus = [holding("ab"), holding("c"), holding("")]
+    labels, logits = labels_of(corpus, grouped=True), torch.tensor([[1.0, 1, 1], [2, -9, 1], [-9, -9, 0.5]])
+    logits = logits.repeat_interleave(2, dim=1)
+    result = evaluate(labels, corpus, logits)
+    assert (result.classification.precision, result.labelled_groups.precision) == (50, 75)
+    assert evaluate(labels, [holding("a"), holding("b")], logits[:2]).labelled_groups is not None
+    assert evaluate(labels, [holding("a"), holding("bc")], logits[:2]).labelled_groups is None
 
 
 @pytest.mark.parametrize(("teacher_share", "expected"), [(0.0, 0.8), (0.5, 1 / 1.625)])

@@ -5,8 +5,8 @@ from torch.nn.functional import cosine_similarity
 from cee_model.arithmetic import quantize
 from cee_model.calibration import calibrate, to_integer
 from cee_model.floating import FloatModel
-from cee_model.quantization import StraightThrough
-from cee_model.ranges import stage_ranges
+from cee_model.training.qat import StraightThrough
+from cee_model.training.ranges import stage_ranges
 
 
 @pytest.mark.parametrize("gate", ["highway", "input", "glu"])

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -7,6 +8,8 @@ import torch
 from cee_model.arithmetic import quantize
 from cee_model.folder import SHIPPED
 from cee_model.text import load_text_model
+
+DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +39,22 @@ def test_the_samples_yield_their_events(shipped):
     ]
 
 
+def test_its_encoder_is_pinned(shipped):
+    assert (len(shipped.front_end.encoder_revision), len(shipped.front_end.encoder_digest)) == (40, 32)
+
+
+@pytest.mark.signoff  # it downloads the encoder
+def test_it_finds_both_events_of_a_sentence_and_none_in_everyday_text(shipped):
+    rows = [line.split("\t") for line in (DOCS / "two-events.tsv").read_text("utf-8").splitlines()]
+    missed = []
+    for (text, *wanted), events in zip(rows, shipped.extract(row[0] for row in rows), strict=True):
+        pairs = (each.split(":") for each in wanted)
+        if not all(any(word in e.trigger and kind == e.type for e in events) for word, kind in pairs):
+            missed.append(text)
+    assert len(missed) <= 0.05 * len(rows), missed
+    assert shipped.extract((DOCS / "everyday.txt").read_text("utf-8").splitlines()[:40]) == [[]] * 40
+
+
 def test_every_layer_does_work(shipped):
     assert shipped.network.conv_weight[:, [0, 2]].any(dim=1).all()
     tokens = torch.cat([tokens for _, tokens in shipped.samples()])
@@ -46,6 +65,7 @@ def test_every_layer_does_work(shipped):
 def test_the_samples_run_without_transformers():
     program = """
 import sys
+from pathlib import Path
 from cee_model.folder import SHIPPED
 from cee_model.text import load_text_model
 

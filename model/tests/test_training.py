@@ -2,42 +2,43 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from cee_model import descent
-from cee_model.adaptation import adapt
-from cee_model.checkpoint import Checkpoint
 from cee_model.corpus import Sentence
-from cee_model.decoding import Decoder
-from cee_model.encoder import Encoder
 from cee_model.errors import InputError
-from cee_model.evaluation import evaluate, score_logits, with_best_settings
-from cee_model.examples import random_batches, worth_learning
 from cee_model.labels import Labels, Span
-from cee_model.recipes import AdapterRecipe
-from cee_model.topics import train_topics
-from cee_model.training import labels_of
+from cee_model.text.adapter import Adapter
+from cee_model.text.encoder import Encoder
+from cee_model.training import loop
+from cee_model.training.adaptation import adapt
+from cee_model.training.checkpoint import Checkpoint
+from cee_model.training.evaluation import evaluate, score_logits, with_best_threshold
+from cee_model.training.examples import random_batches, worth_learning
+from cee_model.training.recipes import AdapterRecipe
+from cee_model.training.train import labels_of
 
 SENTENCES = [
     Sentence("甲收购乙", frozenset({Span(1, 3, "buy")})),
     Sentence("收购价已收", frozenset()),
 ]
+DEV = [*SENTENCES, Sentence("丙质押" * 9, frozenset())]
 
 
 @pytest.fixture
 def adapted(tiny_bert, tmp_path):
     def run(folder="a", sentences=SENTENCES, **settings):
         recipe = AdapterRecipe(**{"layers": 1, "rank": 2, "batch_characters": 4, "peak_rate": 0.01} | settings)
-        return adapt(str(tiny_bert), sentences, ["丙质押" * 9], labels_of(sentences), recipe, tmp_path / folder)
+        labels = labels_of(sentences, grouped=recipe.other_group_weight < 1)
+        return adapt(Encoder(str(tiny_bert)), sentences, DEV, labels, recipe, tmp_path / folder)
 
     return run
 
 
 @pytest.mark.parametrize("bfloat16", [False, True])
 def test_the_stored_vectors_are_those_of_the_saved_adapter(adapted, tiny_bert, bfloat16):
-    done, encoder = adapted(bfloat16=bfloat16), Encoder(str(tiny_bert))
-    texts = ["甲收购乙", "收购价已收", "丙质押" * 9]
-    assert (done.vectors - torch.cat(encoder.encode(texts))).abs().max() > 0.2
-    encoder.merge_adapter(1, 2, done.adapter)
-    assert_close(done.vectors.float(), torch.cat(encoder.encode(texts)), atol=0.1, rtol=0)
+    done, encoder = adapted(bfloat16=bfloat16, epochs=8), Encoder(str(tiny_bert))
+    texts = [sentence.text for sentence in DEV]
+    assert (done.examples.dev_vectors - torch.cat(encoder.encode(texts))).abs().max() > 0.2
+    Adapter(encoder, 1, 2).merge(done.adapter)
+    assert_close(done.examples.dev_vectors.float(), torch.cat(encoder.encode(texts)), atol=0.1, rtol=0)
 
 
 def test_a_resumed_run_ends_as_an_unbroken_one(adapted, monkeypatch):
@@ -49,28 +50,30 @@ def test_a_resumed_run_ends_as_an_unbroken_one(adapted, monkeypatch):
         if saved == [1, 2, 3]:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(descent, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(Checkpoint, "save", save_and_stop_once)
     with pytest.raises(KeyboardInterrupt):
         adapted()
     for _ in ("resumed", "already done"):
-        assert_close(adapted(), unbroken, atol=0, rtol=0)
+        done = adapted()
+        assert_close(done.adapter, unbroken.adapter, atol=0, rtol=0)
+        assert done.examples.to_bytes() == unbroken.examples.to_bytes()
         assert saved == list(range(1, 9))
 
 
 def test_another_seed_or_label_does_not_resume(adapted):
     relabelled = [Sentence("甲收购乙", frozenset({Span(1, 2, "buy")})), SENTENCES[1]]
     first = adapted()
-    assert not torch.equal(first.vectors, adapted(seed=1).vectors)
-    assert not torch.equal(first.vectors, adapted(sentences=relabelled).vectors)
+    assert not torch.equal(first.examples.dev_vectors, adapted(seed=1).examples.dev_vectors)
+    assert not torch.equal(first.examples.dev_vectors, adapted(sentences=relabelled).examples.dev_vectors)
 
 
 def test_the_other_group_weight_matters_only_where_types_never_meet(adapted):
     def matters(*sentences):
         runs = [adapted(sentences=[*SENTENCES, *sentences], other_group_weight=weight) for weight in (0.15, 1.0)]
-        return not torch.equal(runs[0].vectors, runs[1].vectors)
+        return not torch.equal(runs[0].examples.dev_vectors, runs[1].examples.dev_vectors)
 
-    pledge = Sentence("质押", frozenset({Span(0, 2, "pledge")}))
+    pledge = Sentence("质押收购", frozenset({Span(0, 2, "pledge")}))
     assert matters(pledge)
     assert not matters(pledge, Sentence("收购", frozenset({Span(0, 2, "buy"), Span(0, 2, "pledge")})))
 
@@ -85,7 +88,7 @@ def test_a_corpus_that_no_model_can_hold_is_refused():
 def test_the_sample_keeps_triggers_and_near_misses_and_few_others():
     targets, teacher = torch.zeros(400_000, 2, dtype=torch.bool), torch.full((400_000, 2), -9.0)
     targets[:100, 0], teacher[100:200, 1] = True, -2.0
-    kept = worth_learning(targets, teacher)
+    kept = worth_learning(targets, teacher, len(targets))
     assert kept[:200].all()
     assert kept[200:].float().mean() == pytest.approx(0.04, abs=0.005)
 
@@ -100,23 +103,15 @@ def test_the_threshold_is_chosen_by_f1():
     logits = torch.full((9, 2), -9.0)
     logits[1, 0] = logits[2, 1] = 2.0
     logits[4, 0] = logits[5, 1] = 1.0
-    decoder = with_best_settings(Decoder(labels_of(SENTENCES)), SENTENCES, logits)
-    assert (decoder.labels.threshold, score_logits(decoder, SENTENCES, logits).f1) == (1.0, 100)
-    assert (decoder.labels.topic_share, decoder.labels.repeat_margin) == (0, 0)
-
-
-def test_topics_are_used_where_they_help():
-    labels, logits = labels_of(SENTENCES), torch.full((9, 2), -9.0)
-    logits[1, 0] = logits[2, 1] = logits[4, 0] = logits[5, 1] = 3.0  # so the threshold has to move too
-    decoder = with_best_settings(Decoder(labels, train_topics(SENTENCES * 9, labels.types)), SENTENCES, logits)
-    assert (decoder.labels.topic_share, score_logits(decoder, SENTENCES, logits).f1) == (0.5, 100)
+    labels = with_best_threshold(labels_of(SENTENCES), SENTENCES, logits)
+    assert (labels.threshold, score_logits(labels, SENTENCES, logits).f1) == (1.0, 100)
 
 
 def test_identification_ignores_the_type_and_classification_does_not():
     labels = Labels(types=("buy", "sell"), longest_trigger=2)
     truth = Sentence("收购质押", frozenset({Span(0, 2, "buy"), Span(2, 4, "pledge")}))
     guess = labels.targets(4, [Span(0, 2, "buy"), Span(0, 2, "sell"), Span(2, 4, "sell")])
-    result = evaluate(Decoder(labels), [truth], 2.0 * guess - 1)
+    result = evaluate(labels, [truth], 2.0 * guess - 1)
     assert result.classification == pytest.approx((100 / 3, 50, 40, 2))
     assert result.identification == (100, 100, 100, 2)
     assert result.by_type == {"buy": (100, 100, 100, 1), "pledge": (0, 0, 0, 1), "sell": (0, 0, 0, 0)}

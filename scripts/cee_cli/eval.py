@@ -6,9 +6,9 @@ from argparse import Namespace
 from cee_cli.rtl_backend import RtlMismatchError, rtl_logits
 from cee_cli.terminal import json_line, printable
 from cee_model.corpus import read_corpus, sentences_of
-from cee_model.evaluation import Evaluation, evaluate
 from cee_model.folder import SHIPPED
 from cee_model.text import load_text_model
+from cee_model.training.evaluation import Evaluation, evaluate
 
 
 def run(args: Namespace) -> bool:
@@ -27,13 +27,14 @@ def run(args: Namespace) -> bool:
     else:
         logits = (model.float_logits if args.backend == "float" else model.integer_logits)(vectors, "scoring")
 
-    labels = model.front_end.labels
-    result = evaluate(model.decoder, sentences, logits)
+    labels = model.labels
+    result = evaluate(labels, sentences, logits)
     if unknown := [kind for kind in result.by_type if kind not in labels.types]:
         print(printable(f"cee: types that the model lacks count as missed: {', '.join(unknown)}"), file=sys.stderr)
     if args.json:
         details = {
             "identification": result.identification._asdict(),
+            "labelled_groups": result.labelled_groups and result.labelled_groups._asdict(),
             "by_type": {kind: score._asdict() for kind, score in result.by_type.items()},
         }
         size = {"backend": args.backend, "sentences": len(sentences), "tokens": len(vectors)}
@@ -47,6 +48,8 @@ def run(args: Namespace) -> bool:
 
 def _print_table(result: Evaluation) -> None:
     rows = [("classification", result.classification), ("identification", result.identification)]
+    if result.labelled_groups:
+        rows.insert(1, ("classification, on each sentence's labelled group of types", result.labelled_groups))
     rows += [(f"  {printable(kind)}", score) for kind, score in result.by_type.items()]
     print("precision  recall      F1  labelled")  # names come last, since Chinese ones are of uneven width
     for name, score in rows:

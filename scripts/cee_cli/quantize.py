@@ -2,14 +2,13 @@
 
 import json
 from argparse import Namespace
-from dataclasses import replace
 
 from cee_model.errors import InputError
-from cee_model.examples import Examples
-from cee_model.folder import check_destination, load_model
-from cee_model.quantization import Quantized, quantize_model
-from cee_model.recipes import QuantizationRecipe
-from cee_model.text import load_text_model, save_text_model
+from cee_model.folder import CONFIG_FILE, EXAMPLES_FILE, check_destination, load_model
+from cee_model.text.folder import holds, load_text_model, save_text_model
+from cee_model.training.examples import Examples
+from cee_model.training.qat import Quantized, quantize_model
+from cee_model.training.recipes import QuantizationRecipe
 
 
 def run(args: Namespace) -> bool:
@@ -18,11 +17,12 @@ def run(args: Namespace) -> bool:
         raise InputError(f"{args.model} holds no training examples; give the folder that `cee train` wrote")
     like = load_model(args.like).config if args.like else None
     check_destination(args.out)
+    elsewhere = (args.out / CONFIG_FILE).exists() and not args.out.samefile(args.model)
+    if elsewhere and (not holds(args.out, model) or (args.out / EXAMPLES_FILE).exists()):
+        raise InputError(f"{args.out} holds another model, which would be lost; name a new folder, or delete it")
 
     done = quantize_model(model, Examples.read(args.model), QuantizationRecipe(args.steps, seed=args.seed), like)
-    # The examples hold the corpus's text, so they stay behind.
-    front_end = model.front_end.model_copy(update={"has_examples": args.out.resolve() == args.model.resolve()})
-    save_text_model(replace(done.model, front_end=front_end), args.out)
+    save_text_model(done.model, args.out)
 
     if args.json:
         report = {"dev_f1": done.dev_f1, "kept": done.kept, "ranges": [stage._asdict() for stage in done.ranges]}

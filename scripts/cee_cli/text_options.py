@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from cee_model.recipes import DEFAULT_ENCODER, AdapterRecipe, HeadRecipe, QuantizationRecipe
+from cee_model.training.recipes import DEFAULT_ENCODER, AdapterRecipe, HeadRecipe, QuantizationRecipe
 
 CORPUS_HELP = "FewFC or DuEE JSON Lines, a BIO file, or CEC or ACE documents (a file or a folder)"
 
@@ -24,10 +24,12 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
     train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
     train.add_argument("--dev", type=Path, metavar="FILE", help="default: every tenth document of CORPUS")
     train.add_argument("--encoder", default=DEFAULT_ENCODER, metavar="NAME", help="a Hugging Face name or a folder")
+    train.add_argument("--no-events", type=Path, metavar="FILE", help="more sentences, one a line, that hold no event")
     _add_encoding(train)
     _add_count(train, "--epochs", AdapterRecipe.epochs, "passes over the corpus that adapt the encoder")
     _add_count(train, "--adapted-layers", AdapterRecipe.layers, "the encoder's top layers that get an adapter")
     _add_count(train, "--rank", AdapterRecipe.rank, "the adapter's rank")
+    _add_count(train, "--batch-characters", AdapterRecipe.batch_characters, "characters in a batch that adapts it")
     train.add_argument(
         "--other-group-weight",
         type=_weight,
@@ -81,9 +83,9 @@ def _count(word: str) -> int:
 
 def _weight(word: str) -> float:
     with suppress(ValueError):
-        if 0 < float(word) <= 1:
+        if 0 <= float(word) <= 1:
             return float(word)
-    raise ArgumentTypeError(f"{word!r} is not a number above 0 and at most 1")
+    raise ArgumentTypeError(f"{word!r} is not a number from 0 to 1")
 
 
 def _counts(words: str) -> tuple[int, ...]:

@@ -7,11 +7,12 @@ from argparse import Namespace
 import torch
 
 from cee_model.config import MAX_DILATION, MAX_LENGTH
-from cee_model.corpus import hold_out, read_corpus, sentences_of
+from cee_model.corpus import Sentence, hold_out, read_corpus, sentences_of
 from cee_model.errors import InputError
-from cee_model.evaluation import score_logits
-from cee_model.recipes import AdapterRecipe, HeadRecipe
-from cee_model.training import CHECKPOINTS, train
+from cee_model.lines import read_lines
+from cee_model.training.groups import type_groups
+from cee_model.training.recipes import AdapterRecipe, HeadRecipe
+from cee_model.training.train import CHECKPOINTS, train
 
 
 def run(args: Namespace) -> bool:
@@ -24,29 +25,38 @@ def run(args: Namespace) -> bool:
         sentences, dev = sentences_of(documents), sentences_of(read_corpus(args.dev, args.encoding))
     else:
         sentences, dev = hold_out(documents)
+    if args.no_events:
+        lines = read_lines(args.no_events, args.encoding)
+        sentences += [Sentence(line.text, frozenset()) for line in lines if line.text.strip()]
 
     adapter = AdapterRecipe(
         args.adapted_layers,
         args.rank,
         args.epochs,
+        args.batch_characters,
         bfloat16=args.bfloat16,
         seed=args.seed,
         other_group_weight=args.other_group_weight,
     )
     head = HeadRecipe(args.length, args.dilations, args.gate, args.head_steps, seed=args.seed)
     try:
-        model, dev_logits = train(sentences, dev, args.out, args.encoder, adapter, head, args.device)
+        model, result = train(sentences, dev, args.out, args.encoder, adapter, head, args.device)
     except KeyboardInterrupt:
         print("cee: interrupted; the same command resumes", file=sys.stderr)
         raise
 
-    labels = model.front_end.labels
-    score = score_logits(model.decoder, dev, dev_logits)
+    labels, score, in_groups = model.labels, result.classification, result.labelled_groups
     if args.json:
         counts = {"train_sentences": len(sentences), "dev_sentences": len(dev)}
-        print(json.dumps({"model": str(args.out), "types": labels.types, **counts, "dev": score._asdict()}))
+        scores = {"dev": score._asdict(), "dev_labelled_groups": in_groups and in_groups._asdict()}
+        print(json.dumps({"model": str(args.out), "types": labels.types, **counts, **scores}))
     else:
         print(f"Trained  {len(labels.types)} event types on {len(sentences):,} sentences")
         print(f"Dev      F1 {score.f1:.2f} on {len(dev):,} sentences, in floats, at threshold {labels.threshold:g}")
+        if in_groups and labels.groups:
+            print(f"         F1 {in_groups.f1:.2f} on the group of types that each sentence is labelled for")
+        elif len(groups := type_groups(sentences)) > 1:
+            print(f"Note     The types form {len(groups)} groups that never share a sentence. If each sentence")
+            print("         is labelled for one group only, train with --other-group-weight 0.5.")
         print(f"Saved    {args.out}; {args.out / CHECKPOINTS} only serves to resume, and can be deleted")
     return True

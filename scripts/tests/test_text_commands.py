@@ -7,7 +7,6 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
-from unittest.mock import Mock
 
 import pytest
 import torch
@@ -15,15 +14,16 @@ from safetensors.torch import load_file, save_file
 
 from cee_cli import rtl_backend
 from cee_cli.main import main
-from cee_model import training
-from cee_model.examples import Examples
+from cee_model.corpus import Sentence
 from cee_model.folder import load_model, save_model
 from cee_model.integer import IntegerModel
+from cee_model.labels import Span
 from cee_model.text import load_text_model
+from cee_model.training.examples import Examples
 from cee_tb.checked.report import Report
 
 TYPES = {"收购": ["买", "投"], "质押": ["押"]}
-LONG = "甲公司。" * 6  # the encoder sees 14 characters at once
+LONG = "甲公司丁" * 6  # the encoder sees 14 characters at once
 SUBJECTS = ["甲", "乙公司", "丙丁", " 😀", "收购", LONG]
 SMALL = ["--length", 16, "--dilations", "1,2", "--epochs", 2, "--head-steps", 600]
 
@@ -98,7 +98,7 @@ def test_a_wrong_rtl_fails_eval_and_extract(cee, extract, home, monkeypatch):
 
 def test_the_same_seed_trains_the_same_model(cee, home):
     def weights(out, seed):
-        options = ["--encoder", home / "bert", *SMALL, "--head-steps", 3, "--seed", seed, "--json"]
+        options = ["--encoder", home / "bert", *SMALL, "--head-steps", 200, "--seed", seed, "--json"]
         done = cee("train", home / "corpus.json", "--dev", home / "corpus.json", "--out", out, *options).json
         assert (done["types"], done["train_sentences"]) == (["买", "投", "押"], 12)
         return Path(out, "text.safetensors").read_bytes()
@@ -106,22 +106,44 @@ def test_the_same_seed_trains_the_same_model(cee, home):
     assert weights("a", 1) == weights("b", 1) != weights("b", 2)
 
 
-@pytest.mark.parametrize(("options", "weights"), [([], [1]), (["--other-group-weight", 0.25], [0.25, 1])])
-def test_other_groups_weigh_less_only_on_request(cee, home, monkeypatch, options, weights):
-    topics = Mock(wraps=training.train_topics)
-    monkeypatch.setattr(training, "train_topics", topics)
-    Path("a.json").write_text(f"{record('甲', '收购')}\n{record('乙', '质押')}")
-    options = ["--encoder", home / "bert", *SMALL, "--head-steps", 1, *options]
-    assert cee("train", "a.json", "--dev", "a.json", "--out", "a", *options).status == 0
+@pytest.mark.parametrize(("options", "weights"), [([], [1]), (["--other-group-weight", 0], [0, 1])])
+def test_other_groups_are_unknown_only_on_request(cee, home, options, weights):
+    only_first = json.loads(record("收购", "质押"))
+    del only_first["events"][-1]
+    Path("a.json").write_text(f"{json.dumps(only_first)}\n{record('乙', '质押')}")
+    Path("quiet.txt").write_bytes("\ufeff甲公司\r\n\r\n丁\r\n".encode())
+    options = ["--encoder", home / "bert", *SMALL, "--head-steps", 200, "--no-events", "quiet.txt", *options]
+    done = cee("train", "a.json", "--dev", "a.json", "--out", "a", *options)
+    assert "on 4 sentences" in done.out
+    assert ("train with --other-group-weight" in done.out) == (weights == [1])
     assert Examples.read(Path("a")).weights.unique().tolist() == weights
-    assert topics.call_args.kwargs["by_group"] == (weights != [1])
+    assert load_text_model("a").labels.groups == (() if weights == [1] else (("买", "投"), ("押",)))
+    assert cee("eval", "a.json", "--model", "a", "--json").json["labelled_groups"]["labelled"] == 3
 
 
-@pytest.mark.parametrize("weight", ["0", "1.5", "nan", "half"])
+def test_a_model_that_finds_nothing_is_not_saved(cee, home):
+    done = cee("train", home / "corpus.json", "--out", "a", "--encoder", home / "bert", *SMALL, "--head-steps", 1)
+    assert (done.status, done.out, Path("a/config.json").exists()) == (2, "", False)
+    assert "finds none of the" in done.err
+
+
+def test_a_changed_encoder_is_refused_by_its_old_model_and_trained_afresh(cee, refused, home):
+    bert, corpus = shutil.copytree(home / "bert", Path("bert")), home / "corpus.json"
+    train = ["train", corpus, "--out", "a", "--encoder", bert, *SMALL]
+    assert cee(*train).status == 0
+    weights = load_file(home / "bert/model.safetensors")
+    weights["embeddings.word_embeddings.weight"] = weights["embeddings.word_embeddings.weight"].roll(1, 0)
+    save_file(weights, bert / "model.safetensors")
+    assert "has changed since this model was trained" in refused("eval", corpus, "--model", "a")
+    assert cee(*train).status == 0
+    assert cee("eval", corpus, "--model", "a", "--json").json["f1"] == 100
+
+
+@pytest.mark.parametrize("weight", ["-1", "1.5", "nan", "half"])
 def test_a_weight_outside_its_range_is_refused(capsys, weight):
     with pytest.raises(SystemExit):
         main(["train", "a.json", "--out", "a", "--other-group-weight", weight])
-    assert f"{weight!r} is not a number above 0 and at most 1" in capsys.readouterr().err
+    assert f"{weight!r} is not a number from 0 to 1" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -158,14 +180,15 @@ def test_quantize_in_place_can_be_repeated(cee, home):
         assert "Dev F1   float 100.00" in cee("quantize", "model", "--out", "model", "--steps", 1).out
 
 
-def test_examples_that_were_saved_without_weights_quantize_alike(cee, home):
-    file = shutil.copytree(home / "model", Path("older")) / "examples.safetensors"
-    tensors = load_file(home / "model" / file.name)
-    del tensors["weights"]
-    save_file(tensors, file)
-    for model, out in (("older", "a"), (home / "model", "b")):
-        assert cee("quantize", model, "--out", out, "--steps", 1).status == 0
-    assert Path("a/weights.safetensors").read_bytes() == Path("b/weights.safetensors").read_bytes()
+def test_quantize_replaces_only_an_earlier_result_of_the_same_model(cee, refused, home):
+    shutil.copytree(home / "model", "trained")
+    bitstream(home)
+    for other in (Path("trained"), Path("built")):
+        before = {file: file.read_bytes() for file in other.glob("*.*")}
+        assert "holds another model" in refused("quantize", home / "model", "--out", other)
+        assert {file: file.read_bytes() for file in other.glob("*.*")} == before
+    for _ in range(2):
+        assert cee("quantize", home / "model", "--out", "small", "--steps", 1).status == 0
 
 
 def bitstream(home, **changes):
@@ -241,6 +264,13 @@ def test_a_terminal_gets_highlights_and_no_foreign_escapes(extract, monkeypatch)
 def test_extract_refuses_before_it_prints(refused, home, arguments, cause):
     Path("late.txt").write_bytes(b"a\n" * 20_000 + "收购".encode("gbk"))
     assert cause in refused("extract", "--model", home / "model", *arguments)
+
+
+def test_joined_recall_pairs_sentences_of_different_groups(home):
+    script = runpy.run_path(str(Path(__file__).parents[1] / "joined_recall.py"))
+    buys, pledges = frozenset({Span(1, 3, "买"), Span(1, 3, "投")}), frozenset({Span(1, 3, "押"), Span(3, 4, "押")})
+    corpus = [Sentence("甲收购了股份。", buys)] * 3 + [Sentence("乙质押了股份。", pledges)] * 2
+    assert list(script["measure"](load_text_model(home / "model"), corpus).values()) == [2, 0, 75, 75]
 
 
 def test_the_experiments_fill_every_row(home, tmp_path, capsys):

@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout
 
-from cee_model.descent import descend
-from cee_model.examples import Examples, random_batches
 from cee_model.floating import FloatModel
-from cee_model.recipes import HeadRecipe
+from cee_model.training.examples import Examples, random_batches
+from cee_model.training.loop import optimize
+from cee_model.training.recipes import HeadRecipe
 
 PRIOR_LOGIT = -4.0
 
@@ -37,13 +37,15 @@ def fit(model: nn.Module, examples: Examples, recipe: HeadRecipe, device: str) -
     """Train any map from vectors to logits on `device`, and leave it on the CPU."""
     vectors, taught = examples.vectors.to(device), recipe.teacher_share
     # One weighted target stands for two losses: the teacher's, and the label's as far as it is trusted.
-    weights = (taught + (1 - taught) * examples.weights).to(device)
-    targets = torch.lerp(examples.targets.float().to(device), examples.teacher.sigmoid().to(device), taught / weights)
+    weights = taught + (1 - taught) * examples.weights
+    teachers_part = (taught / weights).nan_to_num()  # a target with no weight at all may be anything
+    targets = torch.lerp(examples.targets.float(), examples.teacher.sigmoid(), teachers_part).to(device)
+    weights = weights.to(device)
 
     def loss_of(batch: Tensor) -> Tensor:
         logits = model(dropout(vectors[batch].float(), recipe.dropout))
         return binary_cross_entropy_with_logits(logits, targets[batch], weights[batch], reduction="sum") / len(batch)
 
     batches = random_batches(len(vectors), recipe.steps, recipe.batch_size)
-    descend(model.to(device), batches, loss_of, recipe.peak_rate, "head")
+    optimize(model.to(device), batches, loss_of, recipe.peak_rate, "head")
     model.cpu()

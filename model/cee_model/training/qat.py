@@ -11,15 +11,15 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad
 from cee_model.arithmetic import DATA_MIN, quantize
 from cee_model.calibration import CALIBRATION_TOKENS, calibrate, to_integer
 from cee_model.config import Config
-from cee_model.descent import descend
 from cee_model.errors import InputError
-from cee_model.evaluation import score_logits
-from cee_model.examples import Examples, random_batches
 from cee_model.floating import FloatModel
 from cee_model.integer import IntegerModel
-from cee_model.ranges import StageRange, stage_ranges
-from cee_model.recipes import QuantizationRecipe
-from cee_model.text import CHUNK_TOKENS, TextModel
+from cee_model.text.model import CHUNK_TOKENS, TextModel
+from cee_model.training.evaluation import score_logits
+from cee_model.training.examples import Examples, random_batches
+from cee_model.training.loop import optimize
+from cee_model.training.ranges import StageRange, stage_ranges
+from cee_model.training.recipes import QuantizationRecipe
 
 
 class Quantized(NamedTuple):
@@ -58,7 +58,7 @@ def quantize_model(model: TextModel, examples: Examples, recipe: QuantizationRec
     tuned = _tuned(model, floating, config, examples.vectors, recipe)
 
     def f1(logits: Tensor) -> float:
-        return score_logits(model.decoder, examples.dev, logits).f1
+        return score_logits(model.labels, examples.dev, logits).f1
 
     candidates = {
         name: replace(model, network=_padded(to_integer(network, config), like or config))
@@ -84,7 +84,7 @@ def _tuned(
         return binary_cross_entropy_with_logits(student(tokens), wanted, reduction="sum") / len(batch)
 
     batches = random_batches(len(vectors), recipe.steps, recipe.batch_size)
-    descend(student, batches, loss_of, recipe.peak_rate, "tuning")
+    optimize(student, batches, loss_of, recipe.peak_rate, "tuning")
     return student.model
 
 

@@ -14,9 +14,8 @@ from pydantic import TypeAdapter
 from torch import Tensor
 
 from cee_model.corpus import Sentence
-from cee_model.folder import TensorFile
+from cee_model.folder import EXAMPLES_FILE, TensorFile
 
-EXAMPLES_FILE = "examples.safetensors"
 DOUBTFUL_LOGIT = -5.0  # a character above this, in any class, is worth learning from
 EASY_SHARE = 0.04  # of the other characters
 FEWEST_EASY = 8192
@@ -42,13 +41,12 @@ class Examples:
     def read(cls, folder: Path) -> Self:
         tensors = TensorFile(folder, EXAMPLES_FILE).group("")
         dev = _SENTENCES.validate_json(tensors.pop("dev").numpy().tobytes())
-        tensors.setdefault("weights", torch.ones_like(tensors["teacher"]))
         return cls(**tensors, dev=dev)
 
 
-def worth_learning(targets: Tensor, teacher: Tensor) -> Tensor:
+def worth_learning(targets: Tensor, teacher: Tensor, corpus_characters: int) -> Tensor:
     """bool `[characters]`: every trigger, every near miss, and a random share of the rest."""
-    share = max(EASY_SHARE, FEWEST_EASY / len(targets))
+    share = max(EASY_SHARE, FEWEST_EASY / corpus_characters)
     return targets.any(1) | (teacher.amax(1) > DOUBTFUL_LOGIT) | (torch.rand(len(targets)) < share)
 
 

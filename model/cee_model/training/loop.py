@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-from tqdm import tqdm
 
-from cee_model.checkpoint import Checkpoint
 from cee_model.errors import InputError
+from cee_model.progress import Progress
+from cee_model.training.checkpoint import Checkpoint
 
 WARM_UP = 0.06  # of all steps
 CHECKPOINT_SECONDS = 60
@@ -18,7 +18,7 @@ LOSS_SMOOTHING = 0.01
 Batch = TypeVar("Batch")
 
 
-def descend(
+def optimize(
     model: nn.Module,
     batches: Sequence[Batch],
     loss_of: Callable[[Batch], Tensor],
@@ -33,8 +33,8 @@ def descend(
     first = checkpoint.restore(title, optimizer) if checkpoint else 0
     saved_at, mean_loss, steps = time.monotonic(), None, len(batches)
     model.train()
-    with tqdm(range(first, steps), desc=title, unit="batch", initial=first, total=steps, mininterval=1) as bar:
-        for step in bar:
+    with Progress(title, steps, done=first) as bar:
+        for step in range(first, steps):
             torch.manual_seed(seeds[step])  # so that dropout does not depend on where the run began
             optimizer.param_groups[0]["lr"] = peak_rate * min((step + 1) / (WARM_UP * steps), 1 - step / steps)
             loss = loss_of(batches[step])
@@ -45,7 +45,7 @@ def descend(
             nn.utils.clip_grad_norm_(parameters, 1.0)
             optimizer.step()
             mean_loss = loss.item() if mean_loss is None else mean_loss + LOSS_SMOOTHING * (loss.item() - mean_loss)
-            bar.set_postfix(loss=f"{mean_loss:.4f}", refresh=False)
+            bar.tick(step + 1, f"loss {mean_loss:.4f}")
             if checkpoint and (step + 1 == steps or time.monotonic() - saved_at >= CHECKPOINT_SECONDS):
                 checkpoint.save(title, optimizer, step + 1)
                 saved_at = time.monotonic()

@@ -11,12 +11,12 @@ DEFAULT_ENCODER = "google-bert/bert-base-chinese"
 
 @dataclass(frozen=True)
 class AdapterRecipe:
-    layers: int = 5
+    layers: int = 8
     rank: int = 16
     epochs: int = 4
     batch_characters: int = 768
     peak_rate: float = 8e-4
-    other_group_weight: float = 1.0  # in the loss, of the types that a sentence may not have been labelled for
+    other_group_weight: float = 1.0  # below 1 for a corpus that labels each sentence for one group of types
     bfloat16: bool = False
     seed: int = 0
 

@@ -1,0 +1,1 @@
+"""From a labelled corpus to a quantized model, and its scores."""
