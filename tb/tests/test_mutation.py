@@ -1,12 +1,16 @@
 """The mutation run, on a checkout of two toy blocks whose every mutant is understood."""
 
+import json
+import re
 import subprocess
 import sys
+from argparse import Namespace
 
 import pytest
 
+from cee_cli import mutate
 from cee_model.errors import InputError
-from cee_tb import runner, tools
+from cee_tb import design, runner, tools
 from cee_tb.mutation import cache, mutants, observer, trial
 from cee_tb.mutation.blocks import discover
 from cee_tb.mutation.equivalence import Proof, Solver
@@ -64,7 +68,7 @@ def benches(tmp_path, monkeypatch):
 
 @pytest.fixture
 def netlist(benches, tmp_path_factory):
-    return lambda: mutants.build(discover(benches, ["stage"])[0], tmp_path_factory.mktemp("netlist"))
+    return lambda seed=1: mutants.build(discover(benches, ["stage"])[0], tmp_path_factory.mktemp("netlist"), seed)
 
 
 def edit(path, old, new):
@@ -147,6 +151,29 @@ def test_the_sample_is_repeatable_and_of_the_blocks_own_logic(netlist):
     assert len({mutant.command for mutant in first.mutants}) == len(first.mutants) > 20
 
 
+def test_another_seed_draws_another_sample(netlist):
+    first, second = netlist(1), netlist(2)
+    assert {mutant.command for mutant in first.mutants} != {mutant.command for mutant in second.mutants}
+    cache.trials(first).add({1: Trial.KILLED})
+    assert not cache.trials(second).known
+
+
+def test_a_folder_stands_for_its_blocks():
+    benches = design.RTL.with_name("tb")
+    common = {path.stem for path in (design.RTL / "common").glob("*.sv") if not path.stem.endswith("_pkg")}
+    assert {block.name for block in discover(benches, ["rtl/common/"])} == common
+    assert sorted(block.name for block in discover(benches, ["common", "pe", "gate"])) == sorted([*common, "pe"])
+
+
+def test_the_command_takes_a_seed_and_scores_each_folder(benches, monkeypatch, capsys):
+    monkeypatch.chdir(benches.parent)
+    assert not mutate.run(Namespace(blocks=["stage"], seed=7, json=False))
+    assert re.search(r"of seed 7 .*\n  rtl/toy: [\d.]+% .*\nFAIL", capsys.readouterr().out)
+    assert not mutate.run(Namespace(blocks=["stage"], seed=7, json=True))
+    said = json.loads(capsys.readouterr().out)
+    assert (said["passed"], said["seed"], said["folders"]) == (False, 7, {"toy": said["score"]})
+
+
 def test_no_mutant_touches_the_clock(netlist, monkeypatch):
     monkeypatch.setattr(mutants, "_FLOOR", 1000)
     built = netlist()
@@ -171,7 +198,7 @@ def test_verdicts_follow_the_rtl_and_what_the_bench_imports(benches, netlist):
 def test_bad_requests_are_refused(benches):
     with pytest.raises(InputError, match="inverter has no bench"):
         discover(benches)
-    with pytest.raises(InputError, match="no module named stag"):
+    with pytest.raises(InputError, match="no module or folder named stag"):
         discover(benches, ["stag"])
     edit(benches / "toy/test_stage.py", 'MUTATED = "wide"', 'MUTATED = "tall"')
     with pytest.raises(InputError, match="no entry 'tall'"):
@@ -185,8 +212,23 @@ def test_an_output_is_qualified_by_its_own_streams_valid():
 
 
 def test_the_score_leaves_out_equivalent_mutants():
-    block = BlockReport(name="a", sampled=12, killed=9, equivalent=2, survivors=[])
-    assert (Report(blocks=[block, block]).score, Report(blocks=[]).score) == (90, 0)
+    block = BlockReport(name="a", folder="toy", sampled=12, killed=9, equivalent=2, survivors=[])
+    assert (Report(seed=1, blocks=[block, block]).score, Report(seed=1, blocks=[]).score) == (90, 0)
+
+
+@pytest.mark.parametrize(
+    ("killed", "passed"),
+    [
+        ({"common": 100, "dgcnn": 98, "cnn": 50}, True),
+        ({"common": 100, "dgcnn": 97, "cnn": 100}, False),
+        ({"cnn": 98}, False),
+    ],
+)
+def test_the_engines_score_neither_helps_nor_harms_the_others(killed, passed):
+    rest = {"name": "a", "sampled": 100, "equivalent": 0, "survivors": []}
+    report = Report(seed=1, blocks=[BlockReport(folder=name, killed=count, **rest) for name, count in killed.items()])
+    assert report.scores == killed
+    assert report.passed == passed
 
 
 def test_the_report_imports_nothing_heavy():

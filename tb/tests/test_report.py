@@ -53,8 +53,9 @@ class Run:
         return Evidence(self.root, self.root / "data", self.root / "signoff" if signoff else None)
 
     def sign_off(self, cases="", sampled=1010, killed=1000):
-        block = {"name": "a", "sampled": sampled, "killed": killed, "equivalent": 10, "survivors": []}
-        (self.root / "signoff/mutation.json").write_text(json.dumps({"blocks": [block]}))
+        block = {"name": "a", "folder": "common", "sampled": sampled, "killed": killed, "equivalent": 10}
+        blocks = [block | {"survivors": []}, block | {"folder": "cnn", "killed": 0, "survivors": []}]
+        (self.root / "signoff/mutation.json").write_text(json.dumps({"seed": 1, "blocks": blocks}))
         (self.root / "signoff/junit.xml").write_text(f"<testsuite>{cases}</testsuite>")
         return self.problems(signoff=True)
 

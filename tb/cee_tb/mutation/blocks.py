@@ -22,15 +22,18 @@ class Block:
 
 
 def discover(benches: Path, names: Sequence[str] | None = None) -> list[Block]:
-    """The named blocks, or all, of the rtl/ that lies beside `benches`."""
+    """The blocks of the rtl/ that lies beside `benches`: all, or those named by themselves or by their folder."""
     benches = benches.resolve()
     rtl = benches.parent / "rtl"
     modules = [name for name, path in design.modules(rtl).items() if design.is_module(path)]
     if not modules:
         raise InputError(f"{rtl} holds no modules")
-    if unknown := sorted({*(names or ())} - {*modules}):
-        raise InputError(f"{rtl} has no module named {', '.join(unknown)}")
-    return [_block(name, rtl, benches) for name in modules if names is None or name in names]
+    paths = design.modules(rtl)
+    aliases = {name: {name, paths[name].parent.name, f"rtl/{paths[name].parent.name}"} for name in modules}
+    asked = {name.rstrip("/") for name in names or modules}
+    if unknown := sorted(asked.difference(*aliases.values())):
+        raise InputError(f"{rtl} has no module or folder named {', '.join(unknown)}")
+    return [_block(name, rtl, benches) for name in modules if asked & aliases[name]]
 
 
 def _block(name: str, rtl: Path, benches: Path) -> Block:

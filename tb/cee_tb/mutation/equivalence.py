@@ -1,7 +1,6 @@
 """Asks ABC whether a mutant can ever be told from the design."""
 
 import re
-import signal
 from enum import StrEnum
 
 from cee_model.errors import InputError
@@ -51,11 +50,10 @@ class Solver:
         return Proof.DIFFERENT if re.search(r"not equivalent|\bSATISFIABLE", said, re.IGNORECASE) else Proof.UNDECIDED
 
     def _abc(self, name: str, steps: list[str], cpu_seconds: int) -> str:
-        # A limit on processor time gives the same verdict on a busy machine as on an idle one.
-        limited = ["sh", "-c", f'ulimit -t {cpu_seconds} && exec yosys-abc -s -q "$0"', "; ".join(steps)]
+        command = ["yosys-abc", "-s", "-q", "; ".join(steps)]
         log = self._folder / f"{name}.log"
-        problem = process.run(limited, self._folder, tools.environment(), log, timeout=50 * cpu_seconds)
-        if problem and not problem.endswith((f"-{signal.SIGKILL}", f"-{signal.SIGXCPU}")):
+        problem = process.run(command, self._folder, tools.environment(), log, cpu_seconds)
+        if problem and "timed out" not in problem:
             raise InputError(f"ABC failed, see {log}: {problem}")
         return log.read_text()
 

@@ -14,7 +14,6 @@ from cee_tb.mutation.blocks import Block
 SELECT, SELECT_WIDTH = "mutant", 12  # the netlist's extra input: 0 is the design itself, n its nth mutant
 YOSYS_TIMEOUT = 1200
 
-_SEED = 1
 _FLOOR = 30
 _CHANGES = {
     "inv": "inverted",
@@ -45,9 +44,9 @@ class Netlist:
     outputs: dict[str, int]
 
 
-def build(block: Block, folder: Path) -> Netlist:
+def build(block: Block, folder: Path, seed: int) -> Netlist:
     module = _elaborate(block, folder)
-    mutants = _sample(block, module, folder)
+    mutants = _sample(block, module, folder, random.Random(f"{seed} {block.name}"))
     (folder / "netlist").mkdir()
     script = [
         "read_rtlil design.il",
@@ -88,15 +87,15 @@ def _elaborate(block: Block, folder: Path) -> Any:
     return json.loads((folder / "design.json").read_text())["modules"][block.name]
 
 
-def _sample(block: Block, module: Any, folder: Path) -> list[Mutant]:
+def _sample(block: Block, module: Any, folder: Path, rng: random.Random) -> list[Mutant]:
     # Buses and lanes repeat one idea many times, so the count grows more slowly than the number of pins.
     pins = sum(min(len(bits), 32) for cell in module["cells"].values() for bits in cell["connections"].values())
     count = max(_FLOOR, round(1.6 * math.sqrt(pins)))
-    listing = f"mutate -list {2 * count} -seed {_SEED} -o candidates.ys {block.name}"
+    listing = f"mutate -list {2 * count} -seed {rng.randrange(1, 2**31)} -o candidates.ys {block.name}"
     yosys.run_in(folder, "sample", f"read_rtlil design.il\n{listing}", YOSYS_TIMEOUT)
     lines = (folder / "candidates.ys").read_text().splitlines()
     commands = sorted({line.partition(" -src ")[0] for line in lines if _is_fault(_options(line), module)})
-    chosen = random.Random(_SEED).sample(commands, min(count, len(commands)))
+    chosen = rng.sample(commands, min(count, len(commands)))
     return [_mutant(number, command, module) for number, command in enumerate(chosen, 1)]
 
 

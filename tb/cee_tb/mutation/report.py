@@ -1,6 +1,11 @@
 """The outcome of a mutation run."""
 
+from collections.abc import Container
+
 from pydantic import BaseModel
+
+TARGET = 99  # percent
+REPORTED_ONLY = ("cnn",)  # folders of rtl/ that have a score but no target
 
 
 class Survivor(BaseModel):
@@ -14,6 +19,7 @@ class Survivor(BaseModel):
 
 class BlockReport(BaseModel):
     name: str
+    folder: str  # of rtl/
     sampled: int
     killed: int
     equivalent: int
@@ -21,6 +27,7 @@ class BlockReport(BaseModel):
 
 
 class Report(BaseModel):
+    seed: int
     blocks: list[BlockReport]
 
     @property
@@ -37,5 +44,29 @@ class Report(BaseModel):
 
     @property
     def score(self) -> float:
-        """Percent killed of the mutants not shown equivalent. With none of those, nothing was shown: zero."""
-        return 100 * self.killed / max(1, self.sampled - self.equivalent)
+        """Percent killed of the mutants not shown equivalent, rounded down. With none of those, it is zero."""
+        return 10_000 * self.killed // max(1, self.sampled - self.equivalent) / 100
+
+    @property
+    def by_folder(self) -> dict[str, "Report"]:
+        return {folder: self._within([folder]) for folder in sorted({block.folder for block in self.blocks})}
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {folder: part.score for folder, part in self.by_folder.items()}
+
+    @property
+    def folders(self) -> str:
+        return " and ".join(f"rtl/{folder}" for folder in self.by_folder)
+
+    @property
+    def held(self) -> "Report":
+        """The part that must reach the target. If only other blocks were run, they are judged instead."""
+        return self._within({*self.by_folder} - {*REPORTED_ONLY} or REPORTED_ONLY)
+
+    @property
+    def passed(self) -> bool:
+        return self.held.score >= TARGET
+
+    def _within(self, folders: Container[str]) -> "Report":
+        return Report(seed=self.seed, blocks=[block for block in self.blocks if block.folder in folders])

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from cee_model.progress import Progress
+from cee_tb import process
 from cee_tb.mutation import cache, mutants, trial
 from cee_tb.mutation.blocks import Block, discover
 from cee_tb.mutation.equivalence import Proof, Solver
@@ -15,24 +16,25 @@ from cee_tb.mutation.report import BlockReport, Report, Survivor
 from cee_tb.mutation.trial import Trial
 
 
-def run_all(benches: Path, folder: Path, jobs: int, blocks: Sequence[str] | None = None) -> Report:
+def run_all(benches: Path, folder: Path, jobs: int, names: Sequence[str] | None = None, seed: int = 1) -> Report:
     """`benches` is a checkout's tb/. Writes `folder`/mutation.json, and each block's logs in `folder`/mutation/."""
     (folder / "mutation.json").unlink(missing_ok=True)
-    found, reports = discover(benches, blocks), []
-    with ProcessPoolExecutor(jobs) as pool, Progress("mutating blocks", len(found)) as progress:
-        for block_report in pool.map(partial(judge, folder=folder.absolute() / "mutation"), found):
+    found, reports = discover(benches, names), []
+    pool = ProcessPoolExecutor(jobs, initializer=process.end_with_parent)
+    with pool, Progress("mutating blocks", len(found)) as progress:
+        for block_report in pool.map(partial(judge, folder=folder.absolute() / "mutation", seed=seed), found):
             reports.append(block_report)
             progress.tick(len(reports))
-    report = Report(blocks=reports)
+    report = Report(seed=seed, blocks=reports)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "mutation.json").write_text(report.model_dump_json(indent=2))
     return report
 
 
-def judge(block: Block, folder: Path) -> BlockReport:
+def judge(block: Block, folder: Path, seed: int) -> BlockReport:
     shutil.rmtree(folder / block.name, ignore_errors=True)
     (folder / block.name).mkdir(parents=True)
-    netlist = mutants.build(block, folder / block.name)
+    netlist = mutants.build(block, folder / block.name, seed)
     trials = _trials(netlist)
     alive = [mutant for mutant in netlist.mutants if trials[mutant.number] != Trial.KILLED]
     proofs = _proofs(netlist, [mutant.number for mutant in alive])
@@ -48,6 +50,7 @@ def judge(block: Block, folder: Path) -> BlockReport:
     ]
     return BlockReport(
         name=block.name,
+        folder=block.bench.parent.name,
         sampled=len(netlist.mutants),
         killed=len(netlist.mutants) - len(alive),
         equivalent=len(alive) - len(survivors),

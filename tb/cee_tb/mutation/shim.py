@@ -13,7 +13,6 @@ import sys
 from pathlib import Path
 
 import cocotb
-import cocotb.regression
 from cocotb.handle import Immediate
 
 
@@ -23,7 +22,6 @@ def _become_mutant(number: int, seconds: int) -> None:
         os.dup2(log.fileno(), 2)
     os.environ["COCOTB_RESULTS_FILE"] = f"{number}.xml"
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
-    cocotb.regression._manager_inst._max_failures = 1  # COCOTB_MAX_FAILURES has been read by now
     atexit.register(os._exit, 0)  # a tidy exit is slow, and waits for threads that a fork does not copy
 
 

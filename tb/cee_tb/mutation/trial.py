@@ -29,8 +29,9 @@ def run(netlist: Netlist, numbers: Sequence[int]) -> dict[int, Trial]:
     (folder / "plan.json").write_text(json.dumps(plan))
     shim = Path(shutil.copy(Path(__file__).with_name("shim.py"), folder))
     build = Build("verilator", block.name, rtl=netlist.folder / "netlist")
+    timeout = _CPU_SECONDS * (len(numbers) + 1)
     try:
-        runner.run(build, shim, folder, settings=block.parameters, timeout=_CPU_SECONDS * (len(numbers) + 1))
+        runner.run(build, shim, folder, settings=block.parameters, max_failures=1, timeout=timeout)
     except runner.SimulationError as error:
         raise runner.SimulationError(f"{block.name} fails its bench with no mutant: {error}") from None
     return {number: verdict(folder / f"{number}.xml") for number in numbers}

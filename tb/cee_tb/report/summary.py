@@ -14,7 +14,7 @@ from cee_tb.report import code, plan, results, waivers
 
 THRESHOLDS = {"line": 100, "branch": 100, "expression": 98, "toggle": 98, "functional": 100}
 MOST_WAIVED = 2
-MUTATION_SCORE, MUTATION_SAMPLE = 99, 1000
+MUTATION_SAMPLE = 1000
 
 
 def percent(part: int, whole: int) -> float:
@@ -99,8 +99,9 @@ class Evidence:
             found += [f"test plan, {feature.name}: {problem}" for problem in self.feature_problems(feature)]
         planned = {point for feature in self.features for point in feature.points}
         found += [f"cover point {name} is not in the test plan" for name in self.bins if name not in planned]
-        if self.mutation and (self.mutation.score < MUTATION_SCORE or self.mutation.sampled < MUTATION_SAMPLE):
-            found.append(f"{self.mutation.score:.2f}% of {self.mutation.sampled} mutants were killed")
+        if self.mutation and (not self.mutation.passed or self.mutation.held.sampled < MUTATION_SAMPLE):
+            held = self.mutation.held
+            found.append(f"{held.score:.2f}% of the {held.sampled} mutants of {held.folders} were killed")
         return found
 
     def summary(self) -> dict[str, Any]:
@@ -108,7 +109,11 @@ class Evidence:
             "passed": not self.problems,
             **{kind: tally.score for kind, tally in self.tallies.items()},
             "waived": round(max(tally.waived_percent for tally in self.tallies.values()), 2),
-            **({"mutation": math.floor(100 * self.mutation.score) / 100} if self.mutation else {}),
+            **(
+                {"mutation": self.mutation.held.score, "mutation_folders": self.mutation.scores}
+                if self.mutation
+                else {}
+            ),
             "python": round(self.python["totals"]["percent_covered"], 2),
             "raw": {kind: tally.raw for kind, tally in self.tallies.items()},
             "tests": Counter(result.status for result in self.results),
