@@ -28,8 +28,6 @@ SIMULATORS = ["verilator", "icarus"]
 COSTLY = {
     *("accelerator", "pipeline", "cnn_engine"),  # whole engines, which other tests run at full size
     "delay_line",  # some thirty sets, each of which also runs inside the block that holds it
-    # These benches still assume small parameters.
-    *("round_saturate", "stream_fifo", "controller", "word_unpacker"),
 }
 # At full size Icarus simulates about 100 cycles a second, so it would spend hours on the benches of these.
 TOO_LARGE_FOR_ICARUS = {"accelerator", "pipeline", "layer_stack", "cnn_engine", "cnn_datapath"}

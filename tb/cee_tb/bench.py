@@ -58,7 +58,7 @@ class Bench:
 
     def sink(self, prefix: str, *fields: str) -> list[Beat]:
         """`monitor`, and drive the stream's ready."""
-        cocotb.start_soon(self._refuse(getattr(self.dut, f"{prefix}ready")))
+        cocotb.start_soon(self._refuse(Port(self.dut, prefix, ())))
         return self.monitor(prefix, *fields)
 
     async def start(self) -> None:
@@ -92,13 +92,16 @@ class Bench:
             assert not expected, f"time-out: {monitor.name}* stopped after {got} beats, {len(expected)} short"
         await clocking.cycles(self.dut, _LINGER)
 
-    async def _refuse(self, ready: Any) -> None:
-        chance, pause = None, iter([False])
+    async def _refuse(self, port: Port) -> None:
+        chance, pause, waiting = None, iter([False]), False
         while True:
             if chance != self.back_pressure:
                 chance, pause = self.back_pressure, pauses(self.back_pressure)
-            ready.value = not next(pause)
+            port.ready.value = not (next(pause) or waiting)
             await RisingEdge(self.dut.clk)
+            # AXI lets a sink wait for valid, so a source that waits for ready must hang here.
+            if "axi" in port.prefix and port.valid.value == 1:
+                waiting = not waiting and random.random() < self.back_pressure / 4
 
 
 async def stream_scenarios(

@@ -4,6 +4,7 @@ Uniformly random weights drive deep layers onto the rails, where a layer's outpu
 its arithmetic. So weights are drawn a layer at a time, and kept only if the tokens stay alive.
 """
 
+import random
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,16 @@ def corner_biased(rng: Generator, shape: int | tuple[int, ...], bits: int = 16) 
     spread = rng.integers(low, high, shape, endpoint=True) >> rng.integers(-bits // 2, bits, shape).clip(0)
     corners = rng.choice([low, low + 1, -1, 0, 1, high - 1, high], shape)
     return torch.tensor(np.where(rng.random(shape) < 0.25, corners, spread))
+
+
+def random_words(bits: int, count: int) -> list[int]:
+    """Unsigned values of any width, which numpy cannot draw. cocotb seeds them."""
+    return [random.getrandbits(bits) for _ in range(count)]
+
+
+def one_lane_at_a_time(lanes: int, value: int) -> Tensor:
+    """A row for each lane, with `value` in that lane and zeros elsewhere. It shows a lane that a flag ignores."""
+    return torch.eye(lanes, dtype=torch.long) * value
 
 
 def live_tokens(rng: Generator, config: Config, count: int) -> Tensor:

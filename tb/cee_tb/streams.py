@@ -24,7 +24,7 @@ class Port:
     def __init__(self, dut: Any, prefix: str, fields: Sequence[str]) -> None:
         self.dut, self.prefix = dut, prefix
         self.valid = getattr(dut, f"{prefix}valid")
-        self.ready = getattr(dut, f"{prefix}ready", None)
+        self.ready: Any = getattr(dut, f"{prefix}ready", None)
         self.fields = {name: getattr(dut, prefix + name) for name in fields}
 
     def is_ready(self) -> bool:

@@ -23,16 +23,17 @@ class ReaderBench(Bench):
         self.back_pressure, self.idle, self.answers = back_pressure, 0, []
         self.ranges, self.memory = self.source("s_", "word", "count"), self.source("m_axi_r", "data", "resp")
         self.requests, self.words = self.sink("m_axi_ar", "addr", "len"), self.sink("m_", "data")
-        dut.halt.value = 0
+        self.depth, dut.halt.value = settings()["DEPTH"], 0
         cocotb.start_soon(self.play_memory())
 
     async def play_memory(self):
         dut, due, fault, may_ask = self.dut, 0, 0, True
+        claimed = 0  # words asked for and not yet passed on
         while True:
             await RisingEdge(dut.clk)
             self.memory.rest()
             if dut.rst.value:
-                due, fault, may_ask = 0, 0, True
+                due, fault, may_ask, claimed = 0, 0, True, 0
                 continue
             asking, taken = bool(dut.m_axi_arvalid.value), bool(dut.m_axi_arready.value)
             assert may_ask or not asking, "a burst started after the halt"
@@ -41,6 +42,9 @@ class ReaderBench(Bench):
             may_ask = not dut.halt.value or (asking and not taken)
             if asking and taken:
                 due += int(dut.m_axi_arlen.value) + 1
+                claimed += int(dut.m_axi_arlen.value) + 1
+            assert fault or claimed <= self.depth, "it asked for more than its FIFO has room for"
+            claimed -= bool(dut.m_valid.value and dut.m_ready.value)
             if dut.m_axi_rvalid.value:
                 due, fault = due - 1, fault or int(dut.m_axi_rresp.value)
             if due and random.random() >= self.idle:
@@ -63,6 +67,14 @@ class ReaderBench(Bench):
 async def words_come_in_order(dut, back_pressure):
     bench = ReaderBench(dut, back_pressure)
     await stream_scenarios(bench, bench.read)
+
+
+@scenario(30_000)
+async def a_slow_consumer_keeps_the_fifo_full(dut):
+    bench = ReaderBench(dut, 0.6)
+    await bench.start()
+    await bench.read(0, count=20 + bench.depth // 4)
+    await bench.finish()
 
 
 @scenario(15_000)

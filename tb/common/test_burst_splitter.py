@@ -38,5 +38,15 @@ async def a_burst_every_cycle(dut):
     assert not expected
 
 
+@scenario(15_000)
+async def a_long_range_does_not_end_early(dut):
+    bench, source, expected = connect(dut)
+    burst = settings()["BURST"]
+    await bench.start()
+    for bit in range((4 * burst).bit_length(), len(dut.s_count) - 1):
+        expected.extend(bursts([{"word": 0, "count": 8 * burst}], burst))
+        await bench.interrupt(source.send([{"word": 0, "count": (1 << bit) + burst + 1}]), 6)
+
+
 def test_burst_splitter(run_bench):
     run_bench()

@@ -10,7 +10,7 @@ from cee_tb import design
 from cee_tb.beats import beats, drive
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.stimulus import corner_biased, one_lane_at_a_time
 
 PARAMETERS = {
     "glu": {"LANES": 2, "GATE": 2, "OPENING_DELAY": 1, "STAGES": 2},
@@ -44,6 +44,8 @@ async def mixes_input_and_convolution(dut):
         # With an opening of 1 the step is the product, so these land on each side of a tie.
         near_tie = torch.tensor(bench.rng.choice([-129, -128, -127, 127, 128, 129], x[1::5].shape))
         x[1::5], conv[1::5], opening[1::5] = 0, near_tie, 1
+        x[-lanes:] = conv[-lanes:] = one_lane_at_a_time(lanes, int(bench.rng.choice([-32768, 32767])))
+        opening[-lanes:] = 256
         y = arithmetic.gate(kind, x, conv, opening)
         sent = beats(x=x, conv=conv, opening=opening, y=y.value, saturated=y.saturated.any(1))
         openings.clear()

@@ -20,13 +20,14 @@ async def ties_rails_and_random_sums(dut):
     rng, half = Bench(dut).rng, 1 << shift >> 1
     # Each side of the tie around zero, both rails, and every power of two.
     wholes = [0, *(sign * 2**bit + step for sign in (1, -1) for bit in range(width) for step in (-1, 0))]
-    edges = torch.tensor([(whole << shift) + half + step for whole in wholes for step in (-1, 0, 1)])
-    edges = edges.clamp(-(2 ** (width - 1)), 2 ** (width - 1) - 1)
+    low, high = -(2 ** (width - 1)), 2 ** (width - 1) - 1
+    edges = [(whole << shift) + half + step for whole in wholes for step in (-1, 0, 1)]
+    edges = torch.tensor([edge for edge in edges if low <= edge <= high] + [low, high])
     lanes = [edges[rng.permutation(len(edges))] for _ in range(count)]
     unbiased = torch.cat([torch.stack(lanes, 1), corner_biased(rng, (500, count), width)])
     biases = corner_biased(rng, unbiased.shape)
     # The same edges again, reached with a bias.
-    biased = (unbiased - (biases.long() << shift)).clamp(-(2 ** (width - 1)), 2 ** (width - 1) - 1)
+    biased = (unbiased - (biases.long() << shift)).clamp(low, high)
     for sums, bias in zip([*unbiased, *biased, *unbiased], [*0 * biases, *biases, *biases], strict=True):
         drive(dut.sums, sums.tolist())
         drive(dut.biases, bias.tolist())

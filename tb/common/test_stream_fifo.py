@@ -4,6 +4,7 @@ from cocotb.triggers import RisingEdge
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
+from cee_tb.stimulus import random_words
 
 PARAMETERS = {"depth4": {"WIDTH": 8, "DEPTH": 4}, "depth2": {"WIDTH": 1, "DEPTH": 2}}
 
@@ -23,20 +24,36 @@ async def check_level(dut):
         level = before + bool(dut.s_valid.value and dut.s_ready.value)
 
 
+class FifoBench(Bench):
+    def __init__(self, dut, back_pressure):
+        super().__init__(dut)
+        self.back_pressure = back_pressure
+        self.words, self.expected = self.source("s_", "data"), self.sink("m_", "data")
+        cocotb.start_soon(check_level(dut))
+
+    async def send(self, idle, count=80):
+        sent = beats(data=random_words(len(self.dut.s_data), count))
+        self.expected.extend(sent)
+        await self.words.send(sent, idle)
+
+
 @scenario(10_000)
 @cocotb.parametrize(back_pressure=[0, 0.3, 0.7])
 async def keeps_order(dut, back_pressure):
-    bench = Bench(dut)
-    bench.back_pressure = back_pressure
-    source, expected = bench.source("s_", "data"), bench.sink("m_", "data")
-    cocotb.start_soon(check_level(dut))
+    bench = FifoBench(dut, back_pressure)
+    await stream_scenarios(bench, bench.send)
 
-    async def traffic(idle):
-        sent = beats(data=bench.rng.integers(2 ** len(dut.s_data), size=80))
-        expected.extend(sent)
-        await source.send(sent, idle)
 
-    await stream_scenarios(bench, traffic)
+@scenario(20_000)
+async def fills_stays_nearly_full_and_drains(dut):
+    bench, depth = FifoBench(dut, 1), settings()["DEPTH"]
+    await bench.start()
+    for then_reset in (True, False):
+        bench.back_pressure = 1
+        await bench.send(0, depth)
+        bench.back_pressure = 0.4
+        await (bench.interrupt(bench.send(0), 20) if then_reset else bench.send(0.2, depth + 200))
+    await bench.finish()
 
 
 def test_stream_fifo(run_bench):

@@ -3,6 +3,7 @@ import cocotb
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
+from cee_tb.stimulus import random_words
 
 PARAMETERS = {"three": {"WIDTH": 8, "PIECES": 3}, "one": {"WIDTH": 8, "PIECES": 1}}
 
@@ -15,8 +16,8 @@ async def pieces_come_lowest_first(dut, back_pressure):
     source, expected = bench.source("s_", "data"), bench.sink("m_", "data")
 
     async def traffic(idle):
-        words = bench.rng.integers(256, size=(40, settings()["PIECES"]))
-        expected.extend(beats(data=words.flatten()))
+        words = [random_words(settings()["WIDTH"], settings()["PIECES"]) for _ in range(40)]
+        expected.extend({"data": piece} for word in words for piece in word)
         await source.send(beats(data=words), idle)
 
     await stream_scenarios(bench, traffic)

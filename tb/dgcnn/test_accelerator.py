@@ -31,17 +31,28 @@ PARAMETERS = {
     },
 }
 ERRORS = (AxiResp.SLVERR, AxiResp.DECERR)
+ARGUMENT_BITS = {"weights": 64, "input": 64, "output": 64, "tokens": 32, "layer_select": 32}
+MOST_MEMORY = 1 << 19  # bytes; in a larger address space, each test puts them somewhere else
 
 
 class System(AxiSystem):
-    """Keeps its own copy of memory, so that after each job every byte can be accounted for."""
+    """Keeps its own copy of the memory that jobs use, so that after each one every byte can be accounted for."""
 
     def __init__(self, dut):
         super().__init__(dut)
-        self.config, self.size = design.network(settings()), 1 << settings()["ADDR_WIDTH"]
+        self.config, self.top = design.network(settings()), 1 << settings()["ADDR_WIDTH"]
+        self.beats = self.config.length // settings()["LANES"]
+        self.stride = 1 + self.config.length // 16  # a sweep over a long job tries only some of its moments
+        self.size = min(self.top, MOST_MEMORY)
+        self.base = random.choice([self.top - self.size, random.randrange(0, self.top, self.size)])
+        self.nothing = range(self.base, self.base)
+        self.plain_run = {"input": 0, "output": self.size // 2, "tokens": 1}
         self.driver, self.model = Accelerator(self.bus), None
         self.models = [draw(self.rng, self.config) for draw in [stimulus.live_model] * 3 + [stimulus.wild_model]]
-        self.bus.ram.write(0, self.rng.bytes(self.size))
+        self.bus.ram.write(self.base, self.rng.bytes(self.size))
+
+    def memory(self):
+        return self.bus.ram.read(self.base, self.size)
 
     def place(self, *sizes):
         """Random buffers that do not overlap; often they touch each other, a 4 KiB boundary or the top."""
@@ -55,15 +66,20 @@ class System(AxiSystem):
             spans = [range(start, start + size) for start, size in zip(starts, sizes, strict=True)]
             apart = all(a.stop <= b.start or b.stop <= a.start for a, b in itertools.combinations(spans, 2))
             if apart and all(span.start >= 0 and span.stop <= self.size for span in spans):
-                return spans
+                return [range(self.base + span.start, self.base + span.stop) for span in spans]
+
+    async def start_job(self, command, **arguments):
+        """The arguments that the command does not use hold noise."""
+        noise = {name: random.getrandbits(bits) for name, bits in ARGUMENT_BITS.items()}
+        await self.driver.start(command, **noise | arguments)
 
     async def begin_load(self):
         self.coming = random.choice(self.models)
         image = layout.weight_image(self.coming)
-        (self.readable,), self.writable = self.place(len(image)), range(0)
+        (self.readable,), self.writable = self.place(len(image)), self.nothing
         self.bus.ram.write(self.readable.start, image)
-        self.before, self.due, self.saturates = self.bus.ram.read(0, self.size), b"", False
-        await self.driver.start("LOAD", weights=self.readable.start)
+        self.before, self.due, self.saturates = self.memory(), b"", False
+        await self.start_job("LOAD", weights=self.readable.start)
 
     async def begin_run(self, count):
         tokens = stimulus.live_tokens(self.rng, self.config, count)
@@ -73,26 +89,30 @@ class System(AxiSystem):
         self.due, self.saturates = layout.result_image(trace), bool(trace.saturated.any())
         self.readable, self.writable = self.place(2 * tokens.numel(), len(self.due))
         self.bus.ram.write(self.readable.start, layout.token_bytes(tokens))
-        self.before = self.bus.ram.read(0, self.size)
-        await self.driver.start("RUN", input=self.readable.start, output=self.writable.start, tokens=count)
+        self.before = self.memory()
+        await self.start_job("RUN", input=self.readable.start, output=self.writable.start, tokens=count)
 
     async def end(self, *allowed):
         """The job must also change nothing but its output."""
         outcome = await super().end(*allowed)
         self.check_memory(whole=outcome.error == "NONE")
         assert outcome.saturated == self.saturates or (outcome.error != "NONE" and not outcome.saturated)
+        if outcome.error == "NONE":
+            # No word is there at first, and a cycle that moves a word is no stall.
+            assert 0 < outcome.read_stalls <= outcome.cycles - len(self.readable) // WORD
+            assert outcome.write_stalls <= (outcome.cycles - len(self.writable) // WORD if self.writable else 0)
         if self.coming:
             self.model = self.coming if outcome.error == "NONE" else None
         assert outcome.weights_loaded == (self.model is not None)
         return outcome
 
     def check_memory(self, whole):
-        now, start, stop = self.bus.ram.read(0, self.size), self.writable.start, self.writable.stop
+        now, start, stop = self.memory(), self.writable.start - self.base, self.writable.stop - self.base
         assert now[:start] + now[stop:] == self.before[:start] + self.before[stop:], "a guard byte changed"
         for at in range(0, stop - start, WORD):
             word = slice(start + at, start + at + WORD)
             right = now[word] == self.due[at : at + WORD]
-            assert right or (not whole and now[word] == self.before[word]), f"a wrong result at {start + at:#x}"
+            assert right or (not whole and now[word] == self.before[word]), f"a wrong result at {self.writable[at]:#x}"
 
     async def good_job(self, count=5):
         if self.model is None:
@@ -102,9 +122,9 @@ class System(AxiSystem):
         return await self.end()
 
     async def refused_job(self, error, command, **arguments):
-        self.readable = self.writable = range(0)
-        self.before, self.coming, self.saturates = self.bus.ram.read(0, self.size), None, False
-        await self.driver.start(command, **arguments)
+        self.readable = self.writable = self.nothing
+        self.before, self.coming, self.saturates = self.memory(), None, False
+        await self.start_job(command, **arguments)
         await self.end(error)
 
     async def begin(self, kind, count=10, fault=None):
@@ -136,8 +156,8 @@ class System(AxiSystem):
         assert not any((await self.driver.read("status")).values())
 
     def bad_jobs(self):
-        top, result = self.size, layout.result_bytes(self.config)
-        run = {"input": 0, "output": 4096, "tokens": 40}
+        top, result = self.top, layout.result_bytes(self.config)
+        run = self.plain_run | {"tokens": 40}
         for bit in range(6):
             yield "MISALIGNED", "LOAD", {"weights": 1 << bit}
             yield "MISALIGNED", "RUN", run | {random.choice(["input", "output"]): 8192 + (1 << bit)}
@@ -151,7 +171,7 @@ class System(AxiSystem):
         yield "RANGE", "RUN", run | {"tokens": 2**32 - 1}
         yield "OVERLAP", "RUN", run | {"output": 0}
         yield "OVERLAP", "RUN", run | {"output": WORD}
-        yield "OVERLAP", "RUN", run | {"input": 4096 + 40 * result - WORD}
+        yield "OVERLAP", "RUN", run | {"input": run["output"] + 40 * result - WORD}
 
 
 @scenario(10_000)
@@ -175,7 +195,7 @@ async def registers_follow_the_map(dut):
             assert field.get_property("reset") in (None, registers.fields(node, state[offset])[field.inst_name])
     assert await system.driver.network() == system.config
     assert await system.driver.read("ports") == {"lanes": settings()["LANES"], "address_width": len(dut.m_axi_araddr)}
-    for layer in (system.config.layers, 1 << 8, 1 << 29, 1 << 31):
+    for layer in (system.config.layers, *(1 << bit for bit in range(system.config.layers.bit_length(), 32))):
         await system.driver.write("layer_select", layer)
         assert await system.driver.value("dilation") == 0
 
@@ -190,11 +210,22 @@ async def registers_follow_the_map(dut):
         assert await snapshot() == state
 
 
-@scenario(15_000)
+@scenario()
+async def a_write_changes_only_its_bytes(dut):
+    system = await System.started(dut)
+    offset, held = system.driver.registers["tokens"].absolute_address, bytearray(4)
+    for first, stop in [*itertools.combinations(range(5), 2)] * 2:
+        held[first:stop] = data = random.randbytes(stop - first)
+        await system.bus.master.write(offset + first, data)
+        assert await system.driver.value("tokens") == int.from_bytes(held, "little")
+
+
+@scenario(50_000)
 @cocotb.parametrize(stall=[0, 0.5])
 async def jobs_of_many_sizes(dut, stall):
     system = await System.started(dut, stall)
-    for count in (1, 2, 3, 8, 17, 70):
+    most = system.size // (2 * system.config.length + layout.result_bytes(system.config)) - 1
+    for count in (1, 2, 3, 8, 17, 70 if stall else most):
         await system.good_job(count)
         system.model = random.choice([system.model, None])
 
@@ -204,31 +235,36 @@ async def the_driver_runs_and_refuses(dut):
     system = await System.started(dut)
     driver, model = system.driver, system.models[0]
     system.readable = system.writable = range(system.size)
+    output = system.plain_run["output"]
     tokens = stimulus.live_tokens(system.rng, system.config, 7)
     with pytest.raises(DeviceError, match="NO_WEIGHTS"):
-        await driver.run(tokens.numpy(), 0, 4096)
-    for change in ({"data_frac": 9}, {"dilations": (2,) * model.config.layers}, {"gate": "input"}):
+        await driver.run(tokens.numpy(), 0, output)
+    for change in (
+        {"data_frac": 6 + model.config.data_frac % 7},
+        {"dilations": (2,) * model.config.layers},
+        {"gate": "input"},
+    ):
         with pytest.raises(InputError, match=f"{next(iter(change))} is .* in the model"):
             await driver.load(replace(model, config=model.config.model_copy(update=change)), 0)
     await driver.load(model, 0)
     for wrong in (tokens.float(), tokens[:, 1:], tokens[0]):
         with pytest.raises(InputError, match="int16"):
-            await driver.run(wrong.numpy(), 0, 4096)
+            await driver.run(wrong.numpy(), 0, output)
     with pytest.raises(DeviceError, match="does not fit"):
         await driver.start("RUN", tokens=2**32)
-    results, trace = await driver.run(tokens.numpy(), 0, 4096), model.trace(tokens)
+    results, trace = await driver.run(tokens.numpy(), 0, output), model.trace(tokens)
     np.testing.assert_array_equal(results.logits, trace.logits)
     np.testing.assert_array_equal(results.argmax, trace.argmax)
     await driver.start("RUN", tokens=60)
     with pytest.raises(DeviceError, match="still running"):
-        await driver.run(tokens.numpy(), 0, 4096)
+        await driver.run(tokens.numpy(), 0, output)
     assert (await driver.abort()).error == "ABORTED"
 
 
 @scenario()
 async def bad_jobs_touch_nothing(dut):
     system = await System.started(dut)
-    await system.refused_job("NO_WEIGHTS", "RUN", input=0, output=4096, tokens=1)
+    await system.refused_job("NO_WEIGHTS", "RUN", **system.plain_run)
     await system.good_job()
     for error, command, arguments in system.bad_jobs():
         await system.refused_job(error, command, **arguments)
@@ -239,7 +275,7 @@ async def bad_jobs_touch_nothing(dut):
 async def every_high_bit_of_an_argument_is_out_of_range(dut):
     system = await System.started(dut)
     await system.good_job()
-    run = {"input": 0, "output": 4096, "tokens": 1}
+    run = system.plain_run
     for bit in range(settings()["ADDR_WIDTH"], 64):
         await system.refused_job("RANGE", "LOAD", weights=1 << bit)
         for name in ["input", "output"] + ["tokens"] * (bit < 32):
@@ -251,10 +287,10 @@ async def every_high_bit_of_an_argument_is_out_of_range(dut):
 async def a_bus_error_on_any_beat(dut, kind, channel):
     system = await System.started(dut, 0.2)
     for response in ERRORS:
-        for after in itertools.count():
+        for after in itertools.count(0, system.stride if channel == "r" else 1):
             struck = await system.job_with_bus_error(kind, channel, after, response, count=18)
             if struck and kind == "load":
-                await system.refused_job("NO_WEIGHTS", "RUN", input=0, output=4096, tokens=1)
+                await system.refused_job("NO_WEIGHTS", "RUN", **system.plain_run)
             await system.good_job(2)
             if not struck:
                 break
@@ -265,7 +301,7 @@ async def a_bus_error_on_any_beat(dut, kind, channel):
 @cocotb.parametrize(kind=["load", "run"])
 async def an_abort_at_any_cycle(dut, kind):
     system = await System.started(dut)
-    for after in itertools.count(1):
+    for after in itertools.count(1, system.stride):
         aborted = await system.aborted_job(kind, after, count=6)
         if kind == "run":
             await system.good_job(1)
@@ -292,14 +328,21 @@ async def a_start_or_a_change_while_busy_is_refused(dut):
 @scenario()
 async def any_channel_may_stall_for_long(dut):
     system = await System.started(dut)
-    free = await system.good_job(70)
+    # Long enough for the results to fill the output FIFO, even after one burst has left it.
+    results_in_a_word = WORD / layout.result_bytes(system.config)
+    filling = int((settings()["WRITE_DEPTH"] + settings()["BURST"]) * results_in_a_word)
+    count, long = max(70, filling + 6), 600 + filling * system.beats
+    free = await system.good_job(count)
     for name, channel in system.channels.items():
-        system.pause(channel, itertools.chain([True] * 600, itertools.repeat(False)))
-        held = await system.good_job(70)
+        system.pause(channel, itertools.chain([True] * long, itertools.repeat(False)))
+        held = await system.good_job(count)
         assert (held.read_stalls > free.read_stalls + 400) == (name in ("ar", "r"))
         assert held.write_stalls > 100 or name not in ("aw", "w")
         assert held.write_stalls <= free.write_stalls + 70 or name in ("aw", "w", "b")
         system.pause(channel, None)
+    system.pause(system.channels["w"], itertools.chain([True] * long, itertools.repeat(False)))
+    held = await system.good_job(int(settings()["WRITE_DEPTH"] * results_in_a_word))
+    assert held.write_stalls == 0, "a full FIFO is a stall only if a result waits for it"
 
 
 @scenario()
@@ -333,7 +376,7 @@ async def the_cycle_counter_and_the_interrupt(dut):
 @scenario(3_000_000)
 async def soak(dut):
     system = await System.started(dut)
-    for _ in range(settings().get("JOBS", 40)):
+    for _ in range(settings().get("JOBS", 40 if system.stride == 1 else 12)):
         system.stall(random.choice([0, 0, 0.2, 0.7]))
         kind, count = random.choice(["load", "run", "run"]), random.choice([1, 2, random.randint(3, 50)])
         match random.choice(["good", "good", "bus error", "abort", "reset", "refused"]):
@@ -344,9 +387,9 @@ async def soak(dut):
                 fault = random.choice("rb"), random.randrange(4), random.choice(ERRORS)
                 await system.job_with_bus_error(kind, *fault, count)
             case "abort":
-                await system.aborted_job(kind, random.randint(1, 40 + 3 * count), count)
+                await system.aborted_job(kind, random.randint(1, 40 + max(3, system.beats) * count), count)
             case "reset":
-                await system.reset_job(kind, random.randint(1, 40 + 3 * count), count)
+                await system.reset_job(kind, random.randint(1, 40 + max(3, system.beats) * count), count)
             case "refused":
                 error, command, arguments = random.choice(list(system.bad_jobs()))
                 await system.refused_job(error, command, **arguments)

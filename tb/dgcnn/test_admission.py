@@ -15,7 +15,7 @@ async def tokens_and_weights_take_turns(dut):
     for name in ("flush", "started", "delivered", "results", "weights_valid", "weights_last"):
         getattr(dut, name).value = 0
     await clocking.start(dut)
-    inside = waiting = 0
+    inside = waiting = fullest = 0
     phase, loaded, offered = "open", False, False
 
     def sometimes(chance):
@@ -48,6 +48,8 @@ async def tokens_and_weights_take_turns(dut):
             phase, loaded, offered = "open" if last else "loading", last, False
         arrived = inside > 0 and sometimes(0.4)
         inside, waiting = inside + started - arrived, waiting + arrived - delivered
+        fullest = max(fullest, inside + waiting)
+    assert fullest == settings()["DEPTH"]
 
 
 def test_admission(run_bench):

@@ -3,7 +3,7 @@ import torch
 from cee_tb.beats import beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.stimulus import corner_biased, random_words
 
 PARAMETERS = {f"count{count}": {"COUNT": count, "TAG_WIDTH": 3} for count in (5, 1, 34)}
 
@@ -18,8 +18,12 @@ async def lowest_index_wins_a_tie(dut):
         values = corner_biased(bench.rng, shape)
         # Near-equal values make ties, and make each low bit decide.
         near = values[:, :1] ^ (torch.tensor(bench.rng.integers(4, size=shape)) << torch.arange(300)[:, None] % 14)
-        values = torch.cat([values, near])[bench.rng.permutation(600)]
-        sent = beats(tag=bench.rng.integers(8, size=600), values=values, index=values.argmax(1))
+        # Every pair of places shares the top, and every place has it alone.
+        pairs = torch.combinations(torch.arange(shape[1]), with_replacement=True)
+        rest = corner_biased(bench.rng, (len(pairs), shape[1])).clamp(max=32766)
+        values = torch.cat([values, near, rest.scatter(1, pairs, (rest.amax(1, keepdim=True) + 1).expand(-1, 2))])
+        values = values[bench.rng.permutation(len(values))]
+        sent = beats(tag=random_words(len(dut.s_tag), len(values)), values=values, index=values.argmax(1))
         expected.extend(sent)
         await source.send(sent, idle)
 

@@ -7,7 +7,7 @@ from cee_tb.beats import adding, beats, drive, token_beats
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.layout import MISFRAMED, SATURATED
 from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.stimulus import corner_biased, one_lane_at_a_time
 
 PARAMETERS = {
     "three-beats": {"LANES": 2, "BEATS": 3, "CLASSES": 3, "FC_FRAC": 7},
@@ -26,9 +26,13 @@ class ClassifierBench(Bench):
         self.loaded = False
         dut.write_class.value = 0
 
-    async def load(self, weight, bias):
-        self.weight, self.bias, self.loaded = weight, bias, False
+    def set_bias(self, bias):
+        self.bias = bias
         drive(self.dut.biases, bias.tolist())
+
+    async def load(self, weight, bias):
+        self.weight, self.loaded = weight, False
+        self.set_bias(bias)
         for k, rows in enumerate(weight.view(self.classes, -1, self.lanes).tolist()):
             for row, data in enumerate(rows):
                 self.dut.write_class.value, self.dut.write_row.value = 1 << k, row
@@ -41,7 +45,8 @@ class ClassifierBench(Bench):
 
     async def classify(self, y, idle):
         logits = arithmetic.classify(y, self.weight, self.bias, settings()["FC_FRAC"])
-        flags = torch.tensor(self.rng.choice([0] * 10 + [1, 2], (len(y), settings()["BEATS"])))
+        # However long a token is, most have no flag, so that the logits alone decide.
+        flags = torch.tensor(self.rng.choice([0] * 8 * settings()["BEATS"] + [1, 2], (len(y), settings()["BEATS"])))
         misframed = (flags == MISFRAMED).any(1)
         saturated = (flags == SATURATED).any(1) | logits.saturated.any(1)
         merged = misframed * MISFRAMED | saturated * SATURATED
@@ -73,6 +78,19 @@ async def largest_sums_do_not_wrap(dut):
             await bench.load(torch.full((bench.classes, bench.length), weight), torch.full((bench.classes,), bias))
             await bench.classify(torch.tensor([[-32768], [32767], [0]]).expand(-1, bench.length), 0)
             await bench.finish()
+
+
+@scenario()
+async def each_class_saturates_alone(dut):
+    bench = ClassifierBench(dut)
+    await bench.start()
+    await bench.load(torch.full((bench.classes, bench.length), 64), torch.zeros(bench.classes, dtype=torch.long))
+    y = torch.zeros(2, bench.length, dtype=torch.long)
+    y[:, 0] = torch.tensor([1, -1]) * max(1, 2 ** settings()["FC_FRAC"] // 32)
+    for bias in torch.cat([one_lane_at_a_time(bench.classes, rail) for rail in (32767, -32768)]):
+        bench.set_bias(bias)
+        await bench.classify(y, 0)
+        await bench.finish()
 
 
 def test_classifier(run_bench):

@@ -6,7 +6,7 @@ from cee_model import arithmetic
 from cee_tb.beats import beats, drive
 from cee_tb.bench import Bench, scenario, stream_scenarios
 from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.stimulus import corner_biased, one_lane_at_a_time
 
 PARAMETERS = {
     "frac6": {"LANES": 3, "DILATION": 1, "WEIGHT_FRAC": 6},  # a pair, and a lane with no partner
@@ -51,6 +51,7 @@ async def ties_and_rails(dut):
     corners = torch.cartesian_prod(*[torch.tensor([-32768, 32767])] * 4)[:, places // settings()["DILATION"] % 4]
     cases = [([0, 1, 0], bias, ramp) for bias in (0, 32767, -32768)]
     cases += [(taps, bias, corners) for taps in product((-128, 127), repeat=3) for bias in (32767, -32768)]
+    cases += [([0, 127, 0], rail // 2, one_lane_at_a_time(len(places), rail)) for rail in (32767, -32768)]
     for taps, bias, rows in cases:
         await bench.convolve(0, taps, bias, rows)
         await bench.finish()

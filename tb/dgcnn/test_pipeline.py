@@ -76,7 +76,7 @@ class PipelineBench(Bench):
         self.expected.clear()
 
 
-@scenario(8_000)
+@scenario(15_000)
 @cocotb.parametrize(stall=[0, 0.3, 0.7])
 async def results_match_the_model(dut, stall):
     bench = PipelineBench(dut)
@@ -130,10 +130,10 @@ async def wrong_tlast_is_flagged(dut):
         if size > length:
             bench.expect(model, tokens[1:], layout.MISFRAMED * (size != 2 * length))
         bench.expect(model, bench.offer_tokens(1))
-    await bench.finish()
+    await bench.finish(patience=15_000)
 
 
-@scenario(20_000)
+@scenario(40_000)
 async def new_weights_wait_for_tokens_in_flight(dut):
     """A token that starts by the cycle in which an image is offered sees the old weights; later ones the new."""
     bench = PipelineBench(dut)
@@ -169,7 +169,7 @@ async def weights_load_while_results_wait(dut):
         await bench.finish()
 
 
-@scenario(20_000)
+@scenario(40_000)
 @cocotb.parametrize(signal=["rst", "flush"])
 async def reset_in_mid_token_and_mid_image(dut, signal):
     bench = PipelineBench(dut)
@@ -184,7 +184,7 @@ async def reset_in_mid_token_and_mid_image(dut, signal):
 
         model = await bench.load()
         bench.expect(model, bench.offer_tokens(20))
-        await clocking.cycles(dut, after)
+        await clocking.cycles(dut, after * max(1, bench.config.layers // 4))
         await bench.pulse(dut[signal])
         await clocking.cycles(dut, 2)
         assert dut.weights_loaded.value == (signal == "flush")

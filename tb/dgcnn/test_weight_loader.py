@@ -1,3 +1,4 @@
+import cocotb
 from cocotb.triggers import RisingEdge
 
 from cee_tb import design, layout
@@ -12,6 +13,16 @@ PARAMETERS = {
 }
 
 
+async def check_steady(dut):
+    """Taps and biases change only with a beat."""
+    before, idle = None, False
+    while True:
+        await RisingEdge(dut.clk)
+        now = [str(signal.value) for signal in (dut.taps, dut.conv_biases, dut.class_biases)]
+        assert now == before or not idle, "a weight changed with no beat"
+        before, idle = now, dut.s_valid.value == 0
+
+
 @scenario()
 async def deals_out_the_image(dut):
     lanes, rows, layers, classes = (settings()[name] for name in ("LANES", "BEATS", "LAYERS", "CLASSES"))
@@ -19,6 +30,7 @@ async def deals_out_the_image(dut):
     config = design.network({"LENGTH": lanes * rows, "CLASSES": classes, "DILATIONS": dilations})
     bench = Bench(dut)
     source = bench.source("s_", "data")
+    cocotb.start_soon(check_steady(dut))
 
     async def traffic(idle):
         model = wild_model(bench.rng, config)
