@@ -31,7 +31,8 @@ def run(args: Namespace) -> bool:
     floating, normal = load_onnx(args.network), (args.mean or IMAGENET_MEAN, args.std or IMAGENET_STD)
     inputs = Inputs(args.input, floating.shape, *normal)
     data = Inputs(args.calibrate, floating.shape, *normal) if args.calibrate else inputs
-    Program(outline(floating), engine, min(args.batch, len(inputs)))  # checks the limits before any value is read
+    # This checks the limits before any value is read.
+    Program(outline(floating), engine, min(args.batch, len(inputs)), args.rtl or design.RTL)
 
     calibrated = calibrate(floating, data)
     found = fidelity.measure(floating, calibrated.network, inputs, data if args.calibrate else None)

@@ -52,7 +52,7 @@ def parser() -> argparse.ArgumentParser:
 
     text_options.add_commands(command)
 
-    cnn = command("cnn", "run an ONNX network on the CNN engine's RTL and compare every layer")
+    cnn = command("cnn", "run an ONNX network on the CNN engine's RTL, and check it against integers and floats")
     cnn.add_argument("network", type=Path, metavar="NET.onnx")
     cnn.add_argument("input", type=Path, nargs="+", metavar="INPUT", help="images, a folder, or a float NCHW .npy")
     add_array_options(cnn)

@@ -21,6 +21,11 @@ LAYER_17 = ("mac_array", ".biases({LANES{bias}})", ".biases({LANES{bias + 16'(ta
 
 # Each stage, a piece of the RTL, and what replaces it.
 DGCNN_FAULTS = {
+    "the memory read path, for the descriptor": (
+        "axi_reader",
+        ".s_data(m_axi_rdata)",
+        ".s_data(m_axi_rdata ^ 512'(m_axi_rdata[490:483] == 8'hC5) << 476)",
+    ),
     "the address of the memory read path": (
         "axi_reader",
         "{burst_word, 6'd0}",
@@ -33,13 +38,14 @@ DGCNN_FAULTS = {
         ".s_ready(tokens_take_word), .s_data(~word)",
     ),
     "the token framer": ("token_framer", "'0 : s_axis_tdata", "'0 : s_axis_tdata ^ {last, 6'd0}"),
-    "the wiring into the layer": ("layer_stack", ".s_data(g_link[n].data)", ".s_data(g_link[n].data ^ {n == 1, 6'd0})"),
+    "the wiring into the layer": ("layer_stack", ".s_data(g_link[n].data)", ".s_data(g_link[0].data)"),
     "the weight loader, or its wiring to this layer": ("layer_stack", ".taps(taps[n*24+:24])", ".taps(taps[0+:24])"),
     "the input-mapping buffer": ("input_mapping_buffer", "rst || (emit && last[0])", "rst"),
     "the MAC array": ("mac_array", "SUM'(shared >> 1)", "SUM'(shared >> 1) + SUM'(i == 3 && DILATION == 4) * 64"),
     "the input buffer": ("pe", "window_flags, centre})", "window_flags, left})"),
-    "the sigmoid": ("sigmoid_lut", "~folded[DATA_FRAC-6+:8]", "folded[DATA_FRAC-6+:8]"),
+    "the sigmoid": ("sigmoid_lut", ".d(sigmoid)", ".d(sigmoid ^ 9'(i == 2) << 4)"),
     "the gate": ("gate", "8'd128", "8'd0"),
+    "the wiring into the classifier": ("pipeline", ".s_flags(y_flags), .s_data(y)", ".s_flags(y_flags), .s_data(~y)"),
     "the classifier's weight memory": ("classifier", "ram[row_d]", "ram[row_q]"),
     "the weight loader": ("pipeline", ".biases(class_biases)", ".biases(~class_biases)"),
     "the dot products": (
@@ -50,11 +56,17 @@ DGCNN_FAULTS = {
     "the accumulator": ("classifier", "(dot_first ? '0 : totals_q", "(dot_last ? '0 : totals_q"),
     "the logits' rounding": ("classifier", ".SHIFT(FC_FRAC)", ".SHIFT(FC_FRAC - 1)"),
     "the argmax": ("argmax", "> $signed(low", "< $signed(low"),
+    "the flags": ("classifier", ".s_tag({logits_flags, ", ".s_tag({logits_flags ^ 2'd1, "),
     "the result FIFO": ("pipeline", "{result_flags, best, logits}", "{result_flags, best, ~logits}"),
     "the result splitter": ("accelerator", "'(m_axis_tdata))", "'(m_axis_tdata) << 1)"),
     "the memory write path": ("axi_writer", ".s_data(s_data_word)", ".s_data(s_data_word ^ 512'd2)"),
 }
 CNN_FAULTS = {
+    "the memory read path, for the descriptor": (
+        "axi_reader",
+        ".s_data(m_axi_rdata)",
+        ".s_data(m_axi_rdata ^ 512'(m_axi_rdata[490:483] == 8'hC5) << 476)",
+    ),
     "the memory read path, for the weights": (
         "axi_reader",
         ".s_data(m_axi_rdata)",
@@ -136,11 +148,32 @@ def test_a_fault_in_the_cnn_engine_names_its_stage(cnn, stage):
     assert f"The first wrong stage is {stage} (" in report.failure()
 
 
+@pytest.mark.signoff
+@pytest.mark.parametrize("draw", range(8))
+def test_no_stage_before_the_fault_is_blamed_in_a_random_network(cee, edited_rtl, seed, draw):
+    """One word, anywhere in the run, goes wrong in the last stage."""
+    np.save("x.npy", random_network(1000 * seed + draw, Path("net.onnx"), 7))
+    vec, cu = [(2, 4), (4, 4), (2, 8)][draw % 3]
+    run = ["cnn", "net.onnx", "x.npy", "--sim", "icarus", "--vec", vec, "--cu", cu, "--batch", 2, "--json"]
+    words = sum(layer["written_bytes"] for layer in cee(*run).json["layers"]) // 64
+    counter = "  int taken = 0;\n  always @(posedge clk) if (s_data_valid && s_data_ready) taken <= taken + 1;\n"
+    edited_rtl("axi_writer", "  logic word_valid,", counter + "  logic word_valid,")
+    chosen = np.random.default_rng([seed, draw]).integers(words)
+    rtl = edited_rtl("axi_writer", ".s_data(s_data_word)", f".s_data(s_data_word ^ (taken == {chosen}))")
+    assert cee(*run, "--rtl", rtl).json["first_mismatch"]["cause"]["stage"] == "the memory write path"
+
+
 def test_rtl_that_lacks_a_watched_signal_still_names_the_layer(dgcnn, edited_rtl):
     edited_rtl("pe", "u_mac_array", "u_renamed")
     report = dgcnn(DGCNN_FAULTS["the gate"])
     assert (report.first_mismatch.layer, report.first_mismatch.cause) == (0, None)
     assert "No stage can be named" in report.failure() and "u_mac_array" in report.failure()
+
+
+def recorded(path):
+    waves = pywellen.Waveform(path)
+    assert (waves.timescale.factor, waves.timescale.unit.to_exponent()) == (1, -9)
+    return {each.full_name: each for each in waves.all_vars()}
 
 
 def replayed(cee, *arguments):
@@ -157,9 +190,7 @@ def replayed(cee, *arguments):
     ):
         assert said in first.out
 
-    waves = pywellen.Waveform(again.json["waves"])
-    signals = {each.full_name: each for each in waves.all_vars()}
-    assert (waves.timescale.factor, waves.timescale.unit.to_exponent()) == (1, -9)
+    signals = recorded(again.json["waves"])
     value = int(signals[cause["signal"]].signal.value_at(cause["time_ns"])) >> low
     assert value % (2 << high - low) == cause["actual"] % (2 << high - low) and cause["actual"] != cause["expected"]
     assert Path(again.json["waves"]).stat().st_size < 5e6
@@ -226,7 +257,7 @@ def test_a_passing_run_records_the_whole_design(cee, vectors, simulator):
         "--waves",
         "--json",
     )
-    signals = {each.full_name: each for each in pywellen.Waveform(done.json["waves"]).all_vars()}
+    signals = recorded(done.json["waves"])
     results = signals["accelerator_harness.u_accelerator.u_pipeline.u_classifier.m_valid"].tv
     assert done.status == 0 and sum(value == 1 for _, value in results) > done.json["tokens"]
 
@@ -242,6 +273,20 @@ def test_a_default_run_meets_a_last_burst_of_one_word(cee, edited_rtl, live_job,
     small = ["--sim", "icarus", "--model", folder, "--input", tokens, "--lanes", 2]
     done = cee("sim", "--rtl", rtl, *(small if size == "small" else []))
     assert done.status == 1 and signal in done.out
+
+
+def test_a_broken_rule_is_recorded_up_to_its_moment(cee, live_job, edited_rtl, simulator):
+    _, folder, tokens = live_job(count=40, length=8, dilations=(1,))
+    rtl = edited_rtl(
+        "axi_writer", "m_axi_wlast = beats_q == SIZE'(1)", "m_axi_wlast = beats_q == SIZE'(1) || beats_q == SIZE'(9)"
+    )
+    done = cee(
+        "sim", "--sim", simulator, "--model", folder, "--input", tokens, "--lanes", 1, "--rtl", rtl, "--waves", "--json"
+    )
+    moment = int(re.findall(r"at (\d+) ns, m_axi_wlast is wrong", done.json["error"])[0])
+    last = recorded(done.json["waves"])["accelerator_harness.u_accelerator.m_axi_wlast"]
+    assert done.status == 1 and last.signal.value_at(moment - 5) == 1
+    assert next(iter(last.tv))[0] >= moment - 1000 > 0
 
 
 def test_addresses_and_sizes_follow_the_seed_and_the_cycles_do_not(live_job, tmp_path_factory):

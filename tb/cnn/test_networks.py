@@ -63,7 +63,7 @@ def test_the_cycle_model_and_the_traffic(simulator, seed, tmp_path, latency):
     run = passes(network, images, Engine.sized(2, 4), tmp_path, simulator=simulator, memory_latency=latency)
     layers, program = run.report.layers, run.job.programs[8]
     held_to_the_model(run, 0.02)
-    assert [layer.written_bytes for layer in layers] == [64 * placed.words for placed in program.tensors[1:]]
+    assert [layer.written_bytes for layer in layers] == [64 * buffer.words for buffer in program.tensors[1:]]
     # The last layer has one tile, which reads its descriptor, its parameters and its input once.
     assert layers[-1].read_bytes == 64 * (1 + program.passes[-1].parameter_words + program.tensors[-2].words)
 

@@ -49,7 +49,7 @@ def simulate(job: Job[R], folder: Path, waves: Path | None = None) -> Run[R]:
 
 
 def _window(report: Report) -> tuple[int, int | None]:
-    """With no cause to show: all of a passing run, the launch that went wrong, or the moment when a rule broke."""
+    """With no cause to show: all of a passing run, the launch that went wrong, or from the time in the error."""
     if wrong := report.first_mismatch:
         return wrong.launch.time_ns, wrong.launch.end_ns
     if moment := re.search(r"at (\d+) ns", report.error or ""):

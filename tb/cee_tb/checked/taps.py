@@ -35,6 +35,18 @@ class Tap:
     def valids(self) -> list[str]:
         return [f"{self.scope}.{name}" for name in self.valid.split()]
 
+    def bits(self, lane: int, size: int) -> tuple[int, int]:
+        """The highest and lowest of a lane, or of the last one, in a signal of `size` bits."""
+        width = self.width or size // np.size(self.expected(0))
+        low = min(lane, size // width - 1) * width
+        return low + width - 1, low
+
+
+def repeating(values: ArrayLike, beats: int = 1) -> Callable[[int], ArrayLike]:
+    """For `Tap.expected`: one token's or image's values, in so many beats, wherever it comes in its launch."""
+    rows = list(np.asarray(values).reshape(beats, -1))
+    return lambda beat: rows[beat % beats]
+
 
 @dataclass(frozen=True)
 class Watch:
@@ -119,18 +131,19 @@ def _wrong_lane(watch: Watch, harness: str, sample: Sample) -> Cause | None:
     """Of several wrong lanes, the nearest to the mismatch."""
     tap, size = watch.taps[sample.tap], len(sample.bits)
     lanes = np.ravel(tap.expected(sample.beat)).tolist()
-    width = tap.width or size // len(lanes)
+    width = tap.bits(0, size)[0] + 1
     for lane in sorted(range(len(lanes)), key=lambda lane: abs(lane - watch.lane)):
-        bits = sample.bits[size - (lane + 1) * width : size - lane * width]
+        high, low = (lane + 1) * width - 1, lane * width
+        bits = sample.bits[size - 1 - high : size - low]
         actual = int(bits, 2) if bits.isdigit() else None
         if actual is not None and tap.radix == "signed":
-            actual -= int(bits[0]) << width
+            actual -= int(bits[0]) << len(bits)
         if actual != lanes[lane]:
             return Cause(
                 stage=tap.stage,
                 block=tap.block,
                 signal=f"{harness}.{tap.signal}",
-                bits=((lane + 1) * width - 1, lane * width),
+                bits=(high, low),
                 time_ns=sample.time_ns,
                 expected=lanes[lane],
                 actual=actual,

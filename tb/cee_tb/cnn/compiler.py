@@ -12,7 +12,7 @@ from cee_model.errors import InputError
 from cee_tb import design
 from cee_tb.cnn import descriptor, packing, parameters
 from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.tensors import Placed
+from cee_tb.cnn.tensors import TensorBuffer
 from cee_tb.layout import WORD
 
 MAX_ARENA_WORDS = 1 << 26
@@ -78,7 +78,7 @@ class Program:
         sizes = [parameters.words(self.network.layers[index].core, vectors, engine) for index, _, vectors in tiles]
         self.tensors, free = [], len(tiles) + sum(sizes)
         for shape in self.network.shapes:
-            self.tensors.append(Placed(free, shape, images, engine))
+            self.tensors.append(TensorBuffer(free, shape, images, engine))
             free += self.tensors[-1].words
         self.words, self.scratch = free, self.tensors[1].start
         if self.words > MAX_ARENA_WORDS:
@@ -146,8 +146,8 @@ class Program:
         if isinstance(core, Lrn):
             fields |= {"lrn": 1, "lrn_reach": core.reach, "lrn_below": block < tile}
         if operand := layer.operand:
-            placed = self.tensors[operand.tensor]
+            buffer = self.tensors[operand.tensor]
             fields |= {operand.use: 1, "operand_shift": operand.shift}
-            fields |= {"operand_start": placed.block_start(tile), "operand_stride": placed.row_words}
+            fields |= {"operand_start": buffer.block_start(tile), "operand_stride": buffer.row_words}
         self.layout.pack(fields)  # refuses a field that does not fit
         return Pass(index, tile, vectors, len(parameter_words), conv_scan, pool_scan, fields)

@@ -15,7 +15,7 @@ _LANES = WORD // 2
 
 
 @dataclass(frozen=True)
-class Placed:
+class TensorBuffer:
     start: int  # in words from the arena's base
     shape: Shape
     images: int

@@ -1,6 +1,6 @@
 `include "engine_system.svh"
 
-// The CNN engine on a memory in HDL. It notes the cycles and the bus traffic of each pass.
+// The CNN engine on a memory in HDL. It notes the cycles, the bus traffic and the end of each pass.
 module cnn_harness #(
     parameter int VEC_SIZE = 16, CU_NUM = 32, WEIGHT_DEPTH = 2048, INPUT_DEPTH = 8192, POOL_DEPTH = 1024,
     parameter int MEMORY_WORDS = 1024
@@ -24,7 +24,7 @@ module cnn_harness #(
       reads += longint'(m_axi_rvalid && m_axi_rready);
       writes += longint'(m_axi_wvalid && m_axi_wready);
       if (u_cnn_engine.clear_reader) begin
-        $fdisplay(file, "%0d %0d %0d", cycles, reads, writes);
+        $fdisplay(file, "%0d %0d %0d %0d", cycles, reads, writes, $time);
         $fflush(file);
         {cycles, reads, writes} = '0;
       end

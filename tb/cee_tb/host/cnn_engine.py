@@ -51,5 +51,5 @@ class CnnEngine(Device):
 
     async def tensor(self, index: int) -> Tensor:
         """Tensor n + 1 is layer n's output. Its channels are filled to a whole block with zeros."""
-        placed = self.program.tensors[index]
-        return placed.unpack(await self.transport.read_memory(self.address + placed.start * WORD, placed.words * WORD))
+        buffer = self.program.tensors[index]
+        return buffer.unpack(await self.transport.read_memory(self.address + buffer.start * WORD, buffer.words * WORD))

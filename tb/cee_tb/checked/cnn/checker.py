@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -40,20 +39,26 @@ class CnnChecker(Checker[CnnJob, CnnReport]):
             images = job.images(numbers)
             patience = 2 * (job.predicted_cycles[len(numbers)] + 1000) / (1 - job.stall) ** 2
             if not await self.ends_within(patience, self.device.run(images)):
-                raise StoppedError(f"the engine hung in {await clocking.within(100, self.device.current_layer())}")
+                began = max([self.report.launch.time_ns, *(end for *_, end in self.new_passes())])
+                layer = await clocking.within(100, self.device.current_layer())
+                raise StoppedError(f"the engine hung in {layer}, which began at {began} ns")
             self.account(program)
             written = [await self.device.tensor(index) for index in range(1, len(program.tensors))]
             for slot, number in enumerate(numbers):
                 self.compare(number, images[slot : slot + 1], [tensor[slot] for tensor in written])
         self.report.finished = True
 
-    def account(self, program: Program) -> None:
+    def new_passes(self) -> list[list[int]]:
+        """Of each pass that has ended since the last call: its cycles, words read, words written and end in ns."""
         with Path(PASSES).open() as file:
             file.seek(self.passes_read)
             lines, self.passes_read = file.read().splitlines(), file.tell()
-        if len(lines) != len(program.passes):
-            raise StoppedError(f"the engine ran {len(lines)} passes where {len(program.passes)} were due")
-        for each, (cycles, reads, writes) in zip(program.passes, np.loadtxt(lines, int, ndmin=2).tolist(), strict=True):
+        return [[*map(int, line.split())] for line in lines]
+
+    def account(self, program: Program) -> None:
+        if len(passes := self.new_passes()) != len(program.passes):
+            raise StoppedError(f"the engine ran {len(passes)} passes where {len(program.passes)} were due")
+        for each, (cycles, reads, writes, _) in zip(program.passes, passes, strict=True):
             layer = self.report.layers[each.layer]
             layer.cycles += cycles
             layer.read_bytes += reads * WORD

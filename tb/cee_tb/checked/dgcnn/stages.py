@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 from torch import Tensor
 
 from cee_model.integer import IntegerModel, Trace
 from cee_model.tokens import TokenFile
 from cee_tb import layout
 from cee_tb.checked.dgcnn.report import TokenMismatch
-from cee_tb.checked.taps import Tap, Watch, address_tap, write_taps
+from cee_tb.checked.taps import Tap, Watch, address_tap, repeating, write_taps
 
 _WORD_VALUES = layout.WORD // 2
 
@@ -32,7 +31,9 @@ def watch(model: IntegerModel, file: TokenFile, lanes: int, top: str, wrong: Tok
             words = layout.result_bytes(config) // layout.WORD
             values = np.frombuffer(layout.result_image(trace), "<i2")
             signal, own = "u_accelerator.u_result_splitter.m_data", range(slot * words, (slot + 1) * words)
-            split = Tap("the result splitter", "stream_splitter", signal, "m_valid m_ready", own, _Beats(values, words))
+            split = Tap(
+                "the result splitter", "stream_splitter", signal, "m_valid m_ready", own, repeating(values, words)
+            )
             output = launch.addresses[1]
             taps += write_taps("u_accelerator", words * len(launch.items), lambda n: output + n * layout.WORD, split)
         return Watch(taps, launch.time_ns, wrong.index)
@@ -41,7 +42,7 @@ def watch(model: IntegerModel, file: TokenFile, lanes: int, top: str, wrong: Tok
     near = beats[max(beat - reach, 0) : beat + reach + 1]
     taps = _layer(model, trace, wrong.layer, pipeline, len(beats), beats[beat : beat + 1], near)
     if wrong.layer == 0:
-        x = _Beats(trace.layers[0].x, len(beats))
+        x = repeating(trace.layers[0].x, len(beats))
         taps.insert(0, Tap("the token framer", "token_framer", f"{pipeline}.u_token_framer.m_data", "m_valid", near, x))
         if launch.addresses:
             signal = "u_accelerator.u_token_unpacker.m_data"
@@ -51,20 +52,10 @@ def watch(model: IntegerModel, file: TokenFile, lanes: int, top: str, wrong: Tok
     return Watch(taps, launch.time_ns, wrong.index % lanes)
 
 
-class _Beats:
-    """A token's values, as any of its `count` beats. Every token starts on a multiple of `count`."""
-
-    def __init__(self, values: ArrayLike, count: int = 1) -> None:
-        self.rows = np.asarray(values).reshape(count, -1)
-
-    def __call__(self, beat: int) -> ArrayLike:
-        return self.rows[beat % len(self.rows)]  # type: ignore[no-any-return]
-
-
 def _read_path(tokens: Tensor, address: int, words: range) -> list[Tap]:
     stage, reader = "the memory read path", "u_accelerator.u_axi_reader"
     values = np.frombuffer(layout.padded(layout.token_bytes(tokens), layout.WORD), "<i2")
-    data = _Beats(values, len(values) // _WORD_VALUES)
+    data = repeating(values, len(values) // _WORD_VALUES)
     return [
         address_tap(stage, "axi_reader", f"{reader}.m_axi_ar", words, lambda n: address + n * layout.WORD),
         Tap(stage, "axi_reader", f"{reader}.m_data", "m_valid m_ready", words, data),
@@ -76,15 +67,15 @@ def _layer(model: IntegerModel, trace: Trace, n: int, pipeline: str, count: int,
     step, stack = trace.layers[n], f"{pipeline}.u_layer_stack"
     pe = f"{stack}.g_layer[{n}].u_pe"
     x, left, right, conv, sigmoid, y = (
-        _Beats(values, count) for values in (step.x, step.left, step.right, step.conv, step.sigmoid, step.y)
+        repeating(values, count) for values in (step.x, step.left, step.right, step.conv, step.sigmoid, step.y)
     )
     mapping, buffer = ("the input-mapping buffer", "input_mapping_buffer"), f"{pe}.u_input_mapping_buffer"
     loaded = ("the weight loader, or its wiring to this layer", "weight_loader")
     look_up = "dgcnn_pkg::SIGMOID_STAGES"
     return [
         Tap("the wiring into the layer", "layer_stack", f"{pe}.s_data", "s_valid", near, x),
-        Tap(*loaded, f"{pe}.taps", "s_valid", beat, _Beats(model.conv_weight[n])),
-        Tap(*loaded, f"{pe}.bias", "s_valid", beat, _Beats(model.conv_bias[n])),
+        Tap(*loaded, f"{pe}.taps", "s_valid", beat, repeating(model.conv_weight[n])),
+        Tap(*loaded, f"{pe}.bias", "s_valid", beat, repeating(model.conv_bias[n])),
         Tap(*mapping, f"{buffer}.m_left", "m_valid", beat, left),
         Tap(*mapping, f"{buffer}.m_centre", "m_valid", beat, x),
         Tap(*mapping, f"{buffer}.m_right", "m_valid", beat, right),
@@ -101,16 +92,18 @@ def _classifier(model: IntegerModel, trace: Trace, pipeline: str, beats: range, 
     y = trace.layers[-1].y.long().view(count, 1, -1)
     weights = model.fc_weight.long().unflatten(1, (count, -1)).transpose(0, 1)
     dots, row = (weights * y).sum(-1), layout.result_rows(trace)[0]
-    logits, fifo, array = _Beats(row[:-2]), f"{pipeline}.u_result_fifo", f"{unit}.u_dot_products"
+    logits, fifo, array = repeating(row[:-2]), f"{pipeline}.u_result_fifo", f"{unit}.u_dot_products"
     memory, own = ("the classifier's weight memory", "classifier"), "classifier"
     return [
-        Tap("the wiring into the classifier", "pipeline", f"{unit}.s_data", "s_valid", beats, _Beats(y, count)),
-        Tap(*memory, f"{array}.s_weights", "s_valid", beats, _Beats(weights, count)),
-        Tap("the weight loader", "weight_loader", f"{unit}.biases", "m_valid", token, _Beats(model.fc_bias)),
-        Tap("the dot products", "dot_products", f"{array}.m_sums", "m_valid", beats, _Beats(dots, count)),
-        Tap("the accumulator", own, f"{unit}.totals_q", "dot_valid dot_last", token, _Beats(dots.sum(0)), delay="1"),
+        Tap("the wiring into the classifier", "pipeline", f"{unit}.s_data", "s_valid", beats, repeating(y, count)),
+        Tap(*memory, f"{array}.s_weights", "s_valid", beats, repeating(weights, count)),
+        Tap("the weight loader", "weight_loader", f"{unit}.biases", "m_valid", token, repeating(model.fc_bias)),
+        Tap("the dot products", "dot_products", f"{array}.m_sums", "m_valid", beats, repeating(dots, count)),
+        Tap("the accumulator", own, f"{unit}.totals_q", "dot_valid dot_last", token, repeating(dots.sum(0)), delay="1"),
         Tap("the logits' rounding", own, f"{unit}.logits_q", "logits_valid", token, logits),
-        Tap("the argmax", "argmax", f"{unit}.u_argmax.m_index", "m_valid", token, _Beats(row[-2])),
-        Tap("the flags", "pipeline", f"{unit}.m_flags", "m_valid", token, _Beats(row[-1]), "dec"),
-        Tap("the result FIFO", "stream_fifo", f"{fifo}.m_data", "m_valid m_ready", token, _Beats(row[:-1]), width=16),
+        Tap("the argmax", "argmax", f"{unit}.u_argmax.m_index", "m_valid", token, repeating(row[-2])),
+        Tap("the flags", "pipeline", f"{unit}.m_flags", "m_valid", token, repeating(row[-1]), "dec"),
+        Tap(
+            "the result FIFO", "stream_fifo", f"{fifo}.m_data", "m_valid m_ready", token, repeating(row[:-1]), width=16
+        ),
     ]
