@@ -99,7 +99,9 @@ def vectors():
 def run_bench(request, simulator, parameters, seed, tmp_path, record_property):
     """Runs the cocotb tests of the calling file, test_<block>.py, on <block>."""
     waves = request.config.getoption("waves")
-    coverage = simulator == "verilator" and request.config.getoption("coverage")
+    # Counting coverage at full width makes a run several times as long, so only the bench's own sets count it.
+    measured = simulator == "verilator" and parameters in request.module.PARAMETERS.values()
+    coverage = measured and request.config.getoption("coverage")
     build = Build(simulator, block_of(request.path), parameters, waves=waves, coverage=bool(coverage))
 
     def run():

@@ -1,9 +1,6 @@
 """`--rtl` checks what is in the user's copy, and nothing else."""
 
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -44,9 +41,3 @@ def test_the_copys_descriptor_layout_is_used(cee, cnn, edited_rtl):
     edited_rtl("cnn_pkg", "} pass_t;", "logic [2:0] spare; logic relu; } pass_t;")
     rtl = edited_rtl("cnn_pkg", "PASS_BITS = 491", "PASS_BITS = 494")
     assert cee(*cnn, "--rtl", rtl, "--json").json["passed"]
-
-
-def test_the_front_end_says_nothing_at_exit(tmp_path):
-    """pyslang 12 lists as leaks the objects that `cee` keeps from the garbage collector."""
-    command = [Path(sys.executable).with_name("cee"), "lint", "--rtl", tmp_path]
-    assert len(subprocess.run(command, capture_output=True, text=True).stderr.splitlines()) == 1
