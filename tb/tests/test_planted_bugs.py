@@ -29,8 +29,8 @@ BUGS = {
     "one match of the tournament gives a tie to the higher index": (
         *("argmax", "shipped"),
         "= winner(\n",
-        "= r == 2 && i == 4 ? winner(g_round[r-1].entries[9*ENTRY+:ENTRY], g_round[r-1].entries[8*ENTRY+:ENTRY])"
-        " : winner(\n",
+        "= r == 2 && i == 4"
+        " ? winner(g_round[r-1].entries[(2*i+1)*ENTRY+:ENTRY], g_round[r-1].entries[2*i*ENTRY+:ENTRY]) : winner(\n",
     ),
     "a one-word burst that ends a page, right behind another burst, goes to the next page": (
         *("axi_writer", "shipped"),
