@@ -269,8 +269,8 @@ def test_a_default_run_meets_a_last_burst_of_one_word(cee, edited_rtl, live_job,
     flag = "  logic armed_q;\n  always_ff @(posedge clk) armed_q <= !rst && (armed_q || issue);\n"
     edited_rtl(mover, "  assign issue =", flag + "  assign issue =")
     rtl = edited_rtl(mover, "{burst_word, 6'd0}", "{burst_word + (armed_q && burst_count == 1), 6'd0}")
-    _, folder, tokens = live_job(count=17, length=64, dilations=(1,), classes=34)
-    small = ["--sim", "icarus", "--model", folder, "--input", tokens, "--lanes", 2]
+    _, folder, tokens = live_job(count=1, length=256, dilations=(1,))
+    small = ["--sim", "icarus", "--model", folder, "--input", tokens, "--lanes", 4]
     done = cee("sim", "--rtl", rtl, *(small if size == "small" else []))
     assert done.status == 1 and signal in done.out
 
@@ -297,7 +297,7 @@ def test_addresses_and_sizes_follow_the_seed_and_the_cycles_do_not(live_job, tmp
     one, two = (simulate(job, tmp_path_factory.mktemp("run")).report for job in jobs)
     assert one.passed and one.model_dump() == two.model_dump()
     assert len(one.launch.items) != len(two.launch.items)
-    assert all((a - b) % 4096 for a, b in zip(one.launch.addresses, two.launch.addresses, strict=True))
+    assert all(a // 4096 != b // 4096 for a, b in zip(one.launch.addresses, two.launch.addresses, strict=True))
 
 
 def only_the_first_job_writes(engine):

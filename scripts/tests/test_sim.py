@@ -95,6 +95,15 @@ def test_a_planted_fault_names_its_layer(cee, deep, edited_rtl, fault):
     assert produced[wrong["token"], wrong["index"]] == wrong["actual"] != wrong["expected"]
 
 
+def test_a_token_that_is_sent_again_counts_once(cee, live_job, edited_rtl):
+    _, folder, tokens = live_job(count=1, length=32, dilations=(1,))
+    rtl = edited_rtl("argmax", "assign m_index = 16'(", "assign m_index = 16'd8 + 16'(")
+    assert (
+        cee("sim", "--sim", "icarus", "--model", folder, "--input", tokens, "--rtl", rtl, "--json").json["mismatches"]
+        == 1
+    )
+
+
 def test_a_wrong_table_entry_names_the_first_layer_that_reads_it(cee, live_job, edited_rtl):
     model, folder, tokens = live_job(count=2, length=32, dilations=(1, 2, 4) * 8)
     rtl = edited_rtl("sigmoid_lut", "{\n    8'd128,", "{\n    8'd10,")

@@ -24,6 +24,7 @@ class Mismatch(BaseModel):
     cause: Cause | None = None
     no_cause: str | None = None  # why none was found
     launch: Launch = Field(default_factory=Launch, exclude=True)
+    slot: int = Field(exclude=True)  # the token's or image's place in that launch
 
     @property
     @abstractmethod

@@ -79,6 +79,7 @@ class CnnChecker(Checker[CnnJob, CnnReport]):
                     layer=index,
                     name=layer.name,
                     image=number,
+                    slot=number % self.job.batch,
                     channel=channel,
                     row=row,
                     column=column,

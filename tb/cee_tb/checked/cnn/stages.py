@@ -67,7 +67,7 @@ class _Route:
         self.trace = integer.trace_layer(self.layer, self.tensors)
         self.tile, self.lane = divmod(wrong.channel, self.cu)
         self.index = [(each.layer, each.tile) for each in program.passes].index((wrong.layer, self.tile))
-        self.each, self.slot = program.passes[self.index], wrong.launch.items.index(wrong.image)
+        self.each, self.slot = program.passes[self.index], wrong.slot
         self.conv, self.pool = self.each.conv.window, self.each.pool.window
         self.steps = self.conv.taps * len(self.each.vectors)  # of the array, for one pixel
         self.under = _under(self.pool, wrong.row, wrong.column, self.conv.size)

@@ -19,7 +19,7 @@ from cee_tb.checked.dgcnn.stages import read_tokens
 
 CHUNK_VALUES = 1 << 23  # of all layers together
 CHUNK_TOKENS = 4096
-SHORT_JOB = 8  # the most tokens in the job whose size is drawn
+SHORT_JOB = 8  # about the most tokens in the launch whose size is drawn
 
 
 class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
@@ -70,7 +70,7 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
         found = compare(self.model, tokens, numbers, seen)
         for first in found.firsts:
             self.report.note(first)
-        self.report.mismatches = max(self.report.mismatches, found.wrong)  # tokens that go twice count once
+        self.report.mismatches = self.report.mismatches or found.wrong  # the chunks' count replaces this
         if (problem := wrong_count(seen, numbers, config.length, lanes)) or not ended:
             raise StoppedError(problem or "every result came out, but the job did not end")
         return seen, found
@@ -78,7 +78,7 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
     async def time_first_token(self) -> None:
         """Measure on one token, alone and unstalled."""
         self.set_stall(0)
-        alone, _ = await self.run([0], "straddling")
+        alone, _ = await self.run([0], "anywhere")
         self.report.latency_cycles = int(alone.result_cycles[0]) - alone.first_beat_cycle
         spans = [cycles[[0, -1]] - alone.first_beat_cycle for cycles in alone.layer_cycles]
         self.report.layer_spans = [(int(first), int(last)) for first, last in spans]
@@ -91,7 +91,7 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
         for numbers in self.chunks():
             seen, found = await self.run(numbers, "timed")
             wrong += found.wrong
-            report.mismatches = max(report.mismatches, wrong)
+            report.mismatches = wrong or report.mismatches
             self.account(seen, found)
             if len(self.tokens) == 1:  # an interval takes two
                 seen, _ = await self.run([0, 0], "timed")
@@ -99,7 +99,9 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
             intervals += len(seen.result_cycles) - 1
         report.cycles_per_token = round(cycles / intervals, 2)
         if self.job.top == "accelerator":
-            await self.run(range(self.random.randint(1, min(len(self.tokens), SHORT_JOB))), "anywhere")
+            # At least two words each way, so that the last bursts are not also the first.
+            count = self.random.randint(2, SHORT_JOB) + layout.WORD // (2 * self.config.length)
+            await self.run(sorted(n % len(self.tokens) for n in range(count)), "straddling")
         report.finished = True
 
     def account(self, seen: capture.Capture, found: Comparison) -> None:

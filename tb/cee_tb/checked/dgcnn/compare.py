@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from itertools import pairwise
+from operator import or_
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from cee_model.arithmetic import Clamped
 from cee_model.integer import IntegerModel, LayerTrace
 from cee_tb.checked.dgcnn.capture import UNKNOWN, Capture, Values
 from cee_tb.checked.dgcnn.report import TokenMismatch
-from cee_tb.layout import result_rows
+from cee_tb.layout import SATURATED, result_rows
 
 
 @dataclass
@@ -25,7 +26,7 @@ class Comparison:
 
 def compare(model: IntegerModel, tokens: Tensor, numbers: Sequence[int], capture: Capture) -> Comparison:
     stages, size, layers = [*capture.layers, capture.results.ravel()], model.tile_tokens, model.config.layers
-    found = Comparison([0] * len(stages), [])
+    found, flagged = Comparison([0] * len(stages), []), capture.results[:, -1] & SATURATED
 
     def hold(start: int, layer: int, expected: Values, explain: Callable[[int, int], str]) -> None:
         actual = stages[layer][start * expected.shape[1] :][: expected.size]
@@ -36,6 +37,7 @@ def compare(model: IntegerModel, tokens: Tensor, numbers: Sequence[int], capture
             first = TokenMismatch(
                 layer=layer,
                 token=numbers[start + token],
+                slot=start + token,
                 index=index,
                 expected=int(expected[token, index]),
                 actual=None if got == UNKNOWN else got,
@@ -46,9 +48,10 @@ def compare(model: IntegerModel, tokens: Tensor, numbers: Sequence[int], capture
 
     def hold_layer(start: int, layer: int, step: LayerTrace) -> None:
         hold(start, layer, step.y.numpy(), partial(_layer_inputs, model, layer, step))
-        found.saturated[layer] += _saturated(*step.clamps)
-        if layer == layers - 1:
-            found.saturated[layers] += _saturated(model.classify(step.y))
+        if flagged[start : start + size].any():  # the flags are checked too, so other tiles need no count
+            found.saturated[layer] += _saturated(*step.clamps)
+            if layer == layers - 1:
+                found.saturated[layers] += _saturated(model.classify(step.y))
 
     for start in range(0, len(tokens), size):
         tile = tokens[start : start + size]
@@ -75,7 +78,7 @@ def wrong_count(capture: Capture, numbers: Sequence[int], length: int, lanes: in
 
 def _saturated(*clamps: Clamped) -> int:
     """Places where any of them clamped. NumPy is several times quicker at this than PyTorch."""
-    return int(np.count_nonzero(np.logical_or.reduce([each.value.numpy() != each.exact.numpy() for each in clamps])))
+    return int(np.count_nonzero(reduce(or_, (each.value.numpy() != each.exact.numpy() for each in clamps))))
 
 
 def _layer_inputs(model: IntegerModel, layer: int, step: LayerTrace, token: int, index: int) -> str:
