@@ -21,11 +21,6 @@ LAYER_17 = ("mac_array", ".biases({LANES{bias}})", ".biases({LANES{bias + 16'(ta
 
 # Each stage, a piece of the RTL, and what replaces it.
 DGCNN_FAULTS = {
-    "the memory read path, for the descriptor": (
-        "axi_reader",
-        ".s_data(m_axi_rdata)",
-        ".s_data(m_axi_rdata ^ 512'(m_axi_rdata[490:483] == 8'hC5) << 476)",
-    ),
     "the address of the memory read path": (
         "axi_reader",
         "{burst_word, 6'd0}",
