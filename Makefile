@@ -7,7 +7,7 @@ CEE := $(BIN)/cee
 override TEXT := $(value TEXT)
 export TEXT
 
-OPTIONS = $(if $(SIM),--sim $(SIM)) $(if $(SEED),--seed $(SEED)) $(if $(filter-out 0,$(WAVES)),--waves)
+OPTIONS = $(if $(SIM),--sim $(SIM)) $(if $(SEED),--seed $(SEED)) $(if $(RTL),--rtl="$(RTL)") $(if $(filter-out 0,$(WAVES)),--waves)
 BENCH = $(or $(wildcard tb/*/test_$(BLOCK).py),$(error BLOCK=$(BLOCK) has no bench under tb/))
 
 PYTEST = $(BIN)/pytest $(or $(WORKERS),-n auto) $(OPTIONS)

@@ -6,6 +6,7 @@ of parameters that the default builds give <block>.
 
 import json
 import os
+import shlex
 import shutil
 from pathlib import Path
 
@@ -36,6 +37,7 @@ TOO_LARGE_FOR_ICARUS = {"accelerator", "pipeline", "layer_stack", "cnn_engine", 
 def pytest_addoption(parser):
     parser.addoption("--sim", choices=["verilator", "icarus"], help="run on this simulator only")
     parser.addoption("--seed", type=int, default=1, help="seeds every bench")
+    parser.addoption("--rtl", type=Path, default=design.RTL, metavar="DIR", help="the block benches' copy of rtl/")
     parser.addoption("--waves", action="store_true", help="keep FST files under build/waves/")
     parser.addoption("--coverage", type=Path, metavar="DIR", help="leave the block benches' RTL coverage here")
 
@@ -98,11 +100,11 @@ def vectors():
 @pytest.fixture
 def run_bench(request, simulator, parameters, seed, tmp_path, record_property):
     """Runs the cocotb tests of the calling file, test_<block>.py, on <block>."""
-    waves = request.config.getoption("waves")
+    waves, rtl = request.config.getoption("waves"), request.config.getoption("rtl").absolute()
     # Counting coverage at full width makes a run several times as long, so only the bench's own sets count it.
     measured = simulator == "verilator" and parameters in request.module.PARAMETERS.values()
     coverage = measured and request.config.getoption("coverage")
-    build = Build(simulator, block_of(request.path), parameters, waves=waves, coverage=bool(coverage))
+    build = Build(simulator, block_of(request.path), parameters, rtl, waves, coverage=bool(coverage))
 
     def run():
         try:
@@ -113,7 +115,8 @@ def run_bench(request, simulator, parameters, seed, tmp_path, record_property):
                 shutil.move(data, coverage / f"{request.node.name}{data.suffix}")
         except runner.SimulationError as error:
             test = f"{os.path.relpath(request.path)}::{request.node.name}"
-            pytest.fail(f"{error}\nReplay: .venv/bin/pytest '{test}' --seed {seed} --waves", pytrace=False)
+            replay = [".venv/bin/pytest", test, f"--seed={seed}", *[f"--rtl={rtl}"] * (rtl != design.RTL), "--waves"]
+            pytest.fail(f"{error}\nReplay: {shlex.join(replay)}", pytrace=False)
         finally:
             if waves:
                 Path("build/waves").mkdir(parents=True, exist_ok=True)
