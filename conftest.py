@@ -14,12 +14,14 @@ import numpy as np
 import pytest
 import torch
 
+from cee_host import design
 from cee_model.config import Config
 from cee_model.folder import save_model
-from cee_tb import design, runner, shipped, stimulus
-from cee_tb.build import Build
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.simulate import simulate
+from cee_tb.kit import shipped, stimulus
+from cee_tb.toolchain import runner
+from cee_tb.toolchain.build import Build
 
 torch.set_num_threads(1)  # the tests share the cores
 

@@ -21,15 +21,15 @@ from cee_model.calibration import CALIBRATION_TOKENS, calibrate
 from cee_model.config import Config
 from cee_model.errors import InputError
 from cee_model.folder import CONFIG_FILE, EXAMPLES_FILE, read_config
-from cee_model.labels import Labels
-from cee_model.storage import write_files
+from cee_model.support.storage import write_files
 from cee_model.text import load_text_model
+from cee_model.text.labels import Labels
 from cee_model.text.model import CHUNK_TOKENS, in_chunks
 from cee_model.training.evaluation import score_logits, with_best_threshold
 from cee_model.training.examples import Examples
 from cee_model.training.head import PRIOR_LOGIT, Head, fit, train_head
 from cee_model.training.recipes import HeadRecipe
-from cee_tb import process
+from cee_tb.toolchain import process
 
 TRAINING_CHARACTERS = 24_000
 DEV_CHARACTERS = 8_000

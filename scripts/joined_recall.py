@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cee_model.corpus import Sentence, read_corpus, sentences_of
 from cee_model.folder import SHIPPED
-from cee_model.labels import Span
 from cee_model.text import TextModel, load_text_model
+from cee_model.text.labels import Span
 from cee_model.training.groups import Groups, type_groups, unlabelled_types
 from cee_model.training.scoring import score
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from systemrdl.node import RegNode
 
-from cee_tb.host import registers
+from cee_host import registers
 
 INTRODUCTION = """\
 # Registers

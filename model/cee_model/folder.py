@@ -15,8 +15,8 @@ from torch import Tensor
 from cee_model.config import FORMAT, Config
 from cee_model.errors import InputError
 from cee_model.integer import IntegerModel
-from cee_model.storage import read_file, write_files
-from cee_model.validation import first_problem
+from cee_model.support.storage import read_file, write_files
+from cee_model.support.validation import first_problem
 
 SHIPPED = Path(__file__).parent / "shipped"
 CONFIG_FILE = "config.json"

@@ -5,8 +5,8 @@ import pytest
 
 from cee_model.corpus import Sentence, hold_out, read_corpus, sentences_of
 from cee_model.errors import InputError
-from cee_model.labels import Span
-from cee_model.lines import MAX_LINE
+from cee_model.support.lines import MAX_LINE
+from cee_model.text.labels import Span
 
 TEXT = "😀 收购质押。"
 EXPECTED = Sentence(TEXT, frozenset({Span(2, 4, "Deal:Buy-Out"), Span(4, 6, "Deal:Buy-Out")}))

@@ -2,9 +2,9 @@ import io
 
 import pytest
 
-from cee_model import lines
 from cee_model.errors import InputError
-from cee_model.lines import MAX_LINE, line_batches
+from cee_model.support import lines
+from cee_model.support.lines import MAX_LINE, line_batches
 
 TEXT = "甲😀\u2028乙\n\n 丙\x0b\ufffd"
 

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 import tqdm
 
-from cee_model.progress import Progress, progress
+from cee_model.support.progress import Progress, progress
 
 
 @pytest.fixture(autouse=True)

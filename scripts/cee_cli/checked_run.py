@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cee_cli.terminal import printable
-from cee_tb import design
+from cee_host import design
 from cee_tb.checked.job import Job, R
 from cee_tb.checked.simulate import Run, simulate
 

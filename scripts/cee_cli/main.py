@@ -27,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     status = 128 + signal.SIGPIPE  # if the reader leaves before there is a verdict, as `head` may
     try:
         args = parser().parse_args(arguments)
-        command = import_module(f"cee_cli.{args.command}")
+        command = import_module(f"cee_cli.commands.{args.command}")
         gc.freeze()  # or the collector walks all of PyTorch, now and then and again at exit
         status = 0 if command.run(args) else 1
         sys.stdout.flush()

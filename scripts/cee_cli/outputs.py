@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cee_model.errors import InputError
-from cee_model.files import files_under
+from cee_model.support.files import files_under
 
 
 def check_writable(path: Path | None, *inputs: Path | None) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cee_host import design
 from cee_model.text import TextModel
-from cee_tb import design
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.report import Report
 from cee_tb.checked.simulate import simulate

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from cee_tb import design
+from cee_host import design
 
 ROOT = Path(__file__).resolve().parents[2]
 

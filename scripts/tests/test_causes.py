@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 import pywellen
 
+from cee_host.cnn.engine import Engine
 from cee_model.folder import SHIPPED, load_model
 from cee_tb.checked.cnn.job import CnnJob
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.simulate import simulate
-from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.random_networks import random_network
-from cee_tb.cnn.stimulus import every_feature
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.cnn.random_networks import random_network
+from cee_tb.kit.cnn.stimulus import every_feature
+from cee_tb.kit.stimulus import corner_biased
 
 LAYER_17 = ("mac_array", ".biases({LANES{bias}})", ".biases({LANES{bias + 16'(taps == 24'h%s) * 16'd4}})")
 

@@ -8,12 +8,13 @@ import pytest
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles
 
-from cee_tb import design, process, runner, tools
-from cee_tb.bench import scenario
-from cee_tb.build import Build
-from cee_tb.host.accelerator import Accelerator
-from cee_tb.settings import settings
-from cee_tb.transports import PythonMemoryTransport
+from cee_host import design
+from cee_host.dgcnn.driver import Accelerator
+from cee_tb.kit.axi.transports import PythonMemoryTransport
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain import process, runner, tools
+from cee_tb.toolchain.build import Build
+from cee_tb.toolchain.settings import settings
 
 
 @scenario()

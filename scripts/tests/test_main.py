@@ -12,7 +12,7 @@ import os, signal, sys, tempfile, types
 from cee_cli.main import main
 def run(args):
     {}
-sys.modules["cee_cli.lint"] = types.SimpleNamespace(run=run)
+sys.modules["cee_cli.commands.lint"] = types.SimpleNamespace(run=run)
 sys.exit(main())
 """
 

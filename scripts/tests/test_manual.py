@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from cee_cli.options import parser
-from cee_tb import process
+from cee_tb.toolchain import process
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "model/cee_model/shipped/README.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -6,11 +6,10 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from cee_cli import paper
-from cee_cli.benchmarks import hardware, workload
+from cee_cli.benchmarks import hardware, paper, workload
+from cee_cli.synthesis import area
+from cee_cli.synthesis.resources import Block
 from cee_model.folder import load_model
-from cee_tb.synth import area
-from cee_tb.synth.resources import Block
 
 
 @pytest.mark.parametrize(

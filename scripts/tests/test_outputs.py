@@ -9,8 +9,8 @@ import onnx
 import pytest
 
 from cee_cli import outputs
+from cee_host import design
 from cee_model.folder import SHIPPED
-from cee_tb import design
 
 SIM = ["sim", "--model", "model", "--input", "tokens.npy", "--rtl", "rtl", "--dump"]
 CNN = ["cnn", "net.onnx", "images", "--calibrate", "calibration.npy", "--rtl", "rtl", "--dump"]

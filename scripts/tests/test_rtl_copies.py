@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 
-from cee_tb import design
+from cee_host import design
 
 NETWORK = """
 <ir_version: 9, opset_import: ["": 19]>

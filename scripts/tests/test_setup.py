@@ -3,7 +3,7 @@ import rattler
 from rattler.exceptions import GatewayError, SolverError
 
 from cee_model.errors import InputError
-from cee_tb import tools
+from cee_tb.toolchain import tools
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from cee_cli.main import main
 from cee_model.corpus import Sentence
 from cee_model.folder import load_model, save_model
 from cee_model.integer import IntegerModel
-from cee_model.labels import Span
 from cee_model.text import load_text_model
+from cee_model.text.labels import Span
 from cee_model.training.examples import Examples
 from cee_tb.checked.report import Report
 

@@ -1,1 +1,1 @@
-"""The bench kit: simulator runner, drivers, monitors and scoreboards."""
+"""What the benches and checked runs are built from."""

@@ -2,10 +2,10 @@ import random
 
 from cocotb.triggers import FallingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.host import registers
-from cee_tb.settings import settings
+from cee_host import registers
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"40-bit": {"ADDR_WIDTH": 40}, "64-bit": {"ADDR_WIDTH": 64}}
 CODES = registers.codes(registers.registers(registers.CNN)["status"])

@@ -2,9 +2,9 @@ import random
 
 import cocotb
 
-from cee_tb import clocking
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"small": {"OFFSET": 5, "WORD_WIDTH": 7}, "full": {"OFFSET": 27, "WORD_WIDTH": 58}}
 

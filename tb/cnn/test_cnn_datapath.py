@@ -4,17 +4,17 @@ import cocotb
 import torch
 from cocotb.triggers import RisingEdge
 
+from cee_host.cnn import descriptor
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.engine import Engine
+from cee_host.layout import WORD
 from cee_model.cnn import integer
 from cee_model.cnn.network import Layer, Network, Pool, Window
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario
-from cee_tb.cnn import descriptor
-from cee_tb.cnn.compiler import Program
-from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.stimulus import every_combination, every_feature, long_rows, random_lrn
-from cee_tb.layout import WORD
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.kit.cnn.stimulus import every_combination, every_feature, long_rows, random_lrn
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 LAYOUT = descriptor.Layout.of()
 PARAMETERS = {"2x4": Engine(2, 4, 16, 32, 16).parameters, "4x4": Engine(4, 4, 16, 64, 32).parameters}

@@ -8,20 +8,20 @@ import cocotb
 import pytest
 from cocotbext.axi import AxiResp
 
+from cee_host.cnn import descriptor
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.driver import CnnEngine
+from cee_host.cnn.engine import Engine
+from cee_host.device import DeviceError
+from cee_host.layout import WORD
 from cee_model.cnn import integer
 from cee_model.errors import InputError
-from cee_tb import clocking
-from cee_tb.axi_system import AxiSystem, bus_error
-from cee_tb.bench import scenario
-from cee_tb.cnn import descriptor
-from cee_tb.cnn.compiler import Program
-from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.stimulus import every_feature, long_rows
-from cee_tb.host.cnn_engine import CnnEngine
-from cee_tb.host.device import DeviceError
-from cee_tb.layout import WORD
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit import clocking
+from cee_tb.kit.axi.system import AxiSystem, bus_error
+from cee_tb.kit.bench import scenario
+from cee_tb.kit.cnn.stimulus import every_feature, long_rows
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 LAYOUT = descriptor.Layout.of()
 PARAMETERS = {"2x4": {**Engine(2, 4, 16, 32, 16).parameters, "ADDR_WIDTH": 20, "BURST": 4}}

@@ -3,11 +3,11 @@ import random
 import torch
 from cocotb.triggers import RisingEdge
 
-from cee_tb import clocking
-from cee_tb.beats import beats, pack
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit import clocking
+from cee_tb.kit.beats import beats, pack
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "2x2": {"VEC_SIZE": 2, "CU_NUM": 2, "DEPTH": 8},

@@ -7,20 +7,21 @@ import numpy as np
 import pytest
 import torch
 
+from cee_host import design
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.engine import Engine
 from cee_model import arithmetic
 from cee_model.cnn.network import Conv, Layer, Network, Pool, Window
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import quantize
 from cee_model.errors import InputError
-from cee_tb import design, yosys
-from cee_tb.build import Build, BuildError
 from cee_tb.checked.cnn.job import CnnJob
 from cee_tb.checked.simulate import simulate
-from cee_tb.cnn.compiler import Program
-from cee_tb.cnn.engine import Engine
-from cee_tb.cnn.random_networks import random_network
-from cee_tb.cnn.stimulus import every_feature
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.cnn.random_networks import random_network
+from cee_tb.kit.cnn.stimulus import every_feature
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain import yosys
+from cee_tb.toolchain.build import Build, BuildError
 
 # Each array size with the largest channel count and image side of its networks.
 ARRAYS = [(2, 4, 7), (16, 32, 36), (4, 4, 10), (2, 16, 18), (8, 16, 20)]

@@ -3,12 +3,12 @@ import random
 
 from cocotb.triggers import FallingEdge
 
+from cee_host.cnn import descriptor
+from cee_host.cnn.engine import Engine
 from cee_model.cnn.network import LRN_SEGMENTS, MAX_OPERAND_SHIFT, Window
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.cnn import descriptor
-from cee_tb.cnn.engine import Engine
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 LAYOUT = descriptor.Layout.of()
 PARAMETERS = {"16x32": Engine.sized(16, 32).parameters, "2x2": Engine.sized(2, 2).parameters}

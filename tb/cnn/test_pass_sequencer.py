@@ -3,8 +3,8 @@ import random
 
 from cocotb.triggers import FallingEdge, ReadOnly
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
 
 PARAMETERS = {"4-bit": {"BITS": 4}}
 FLAGS = {"fetching", "loading", "running", "draining", "clear_reader", "finished", "bad_descriptor"}

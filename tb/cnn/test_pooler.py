@@ -4,11 +4,11 @@ import random
 import torch
 
 from cee_model.cnn import integer
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.cnn.stimulus import any_size
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.cnn.stimulus import any_size
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"8-words": {"LANES": 2, "WORDS": 8}}
 

@@ -3,10 +3,10 @@ import random
 import torch
 
 from cee_model.cnn import integer
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"convolution": {"LANES": 2, "SUM": 39, "SCALE": 24}, "pooling": {"LANES": 1, "SUM": 26, "SCALE": 25}}
 

@@ -3,8 +3,8 @@ import random
 import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge
 
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"depth4": {"WIDTH": 8, "DEPTH": 4}}
 

@@ -2,10 +2,10 @@ import random
 
 from cocotb.triggers import FallingEdge, ReadOnly
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.cnn.stimulus import any_size
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.kit.cnn.stimulus import any_size
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"small": {"WIDTH": 4, "DEPTH": 8, "BITS": 4, "ADDRESS": 4, "OPEN": 4}}
 

@@ -1,8 +1,8 @@
 import random
 
-from cee_tb import clocking
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"3-bit": {"BITS": 3, "ADDRESS": 9}, "16-bit": {"BITS": 16, "ADDRESS": 27}}
 

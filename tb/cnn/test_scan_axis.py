@@ -2,10 +2,10 @@ import random
 
 from cocotb.triggers import FallingEdge
 
-from cee_tb import clocking
-from cee_tb.beats import pack
-from cee_tb.bench import scenario
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.beats import pack
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"6-bit": {"BITS": 6}, "16-bit": {"BITS": 16}}
 

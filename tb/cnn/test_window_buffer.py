@@ -5,13 +5,13 @@ import random
 import cocotb
 from cocotb.triggers import RisingEdge
 
+from cee_host.cnn import descriptor
 from cee_model.cnn.network import Window
-from cee_tb import clocking
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario
-from cee_tb.cnn import descriptor
-from cee_tb.cnn.stimulus import any_size, random_window
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.kit.cnn.stimulus import any_size, random_window
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "4-bit": {"WIDTH": 8, "DEPTH": 16, "PARTS": 2, "BITS": 4},

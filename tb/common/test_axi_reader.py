@@ -3,11 +3,11 @@ import random
 import cocotb
 from cocotb.triggers import RisingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.movers import halt_again_and_again
-from cee_tb.ranges import bursts, random_ranges
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.axi.dma import halt_again_and_again
+from cee_tb.kit.axi.ranges import bursts, random_ranges
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "shallow": {"ADDR_WIDTH": 12, "BURST": 4, "DEPTH": 4},

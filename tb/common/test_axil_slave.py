@@ -3,8 +3,8 @@ import random
 import cocotb
 from cocotb.triggers import FallingEdge, RisingEdge, gather
 
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
 
 PARAMETERS = {"plain": {}}
 

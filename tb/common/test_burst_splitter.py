@@ -1,9 +1,9 @@
 import cocotb
 
-from cee_tb import clocking
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.ranges import bursts, random_ranges
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.axi.ranges import bursts, random_ranges
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"burst4": {"WORD_WIDTH": 7, "BURST": 4}, "burst64": {"WORD_WIDTH": 58, "BURST": 64}}
 

@@ -3,9 +3,9 @@ from collections import deque
 
 from cocotb.triggers import RisingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"three": {"WIDTH": 8, "DEPTH": 3}, "wire": {"WIDTH": 2, "DEPTH": 0}}
 

@@ -1,7 +1,7 @@
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "4x2": {"TERMS": 4, "COUNT": 2, "TAG_WIDTH": 3},

@@ -5,12 +5,12 @@ import cocotb
 import torch
 from cocotb.triggers import FallingEdge
 
+from cee_host import design
 from cee_model import arithmetic
-from cee_tb import design
-from cee_tb.beats import beats, drive
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased, one_lane_at_a_time
+from cee_tb.kit.beats import beats, drive
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased, one_lane_at_a_time
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "glu": {"LANES": 2, "GATE": 2, "OPENING_DELAY": 1, "STAGES": 2},

@@ -3,11 +3,11 @@ import random
 from cocotb.simtime import get_sim_time
 from cocotb.triggers import FallingEdge, ReadOnly
 
-from cee_tb import clocking
-from cee_tb.beats import pack
-from cee_tb.bench import scenario
-from cee_tb.host import registers
-from cee_tb.settings import settings
+from cee_host import registers
+from cee_tb.kit import clocking
+from cee_tb.kit.beats import pack
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"three-arguments": {"ARGUMENTS": 3, "FACTS": 2}, "full": {"ARGUMENTS": 8, "FACTS": 16}}
 MAP = registers.registers(registers.DGCNN)

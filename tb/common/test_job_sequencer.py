@@ -2,9 +2,9 @@ import random
 
 from cocotb.triggers import FallingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.host import registers
+from cee_host import registers
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
 
 PARAMETERS = {"plain": {}}
 CODES = registers.codes(registers.registers(registers.DGCNN)["status"])

@@ -2,10 +2,10 @@ import torch
 from cocotb.triggers import Timer
 
 from cee_model import arithmetic
-from cee_tb.beats import difference, drive
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import difference, drive
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "mac": {"COUNT": 2, "WIDTH": 26, "SHIFT": 6},

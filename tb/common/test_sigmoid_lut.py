@@ -2,9 +2,9 @@ import torch
 from cocotb.triggers import RisingEdge
 
 from cee_model import arithmetic
-from cee_tb.beats import difference, drive
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
+from cee_tb.kit.beats import difference, drive
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "frac8": {"LANES": 4, "DATA_FRAC": 8, "STAGES": 1},

@@ -1,10 +1,10 @@
 import cocotb
 from cocotb.triggers import RisingEdge
 
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import random_words
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import random_words
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"depth4": {"WIDTH": 8, "DEPTH": 4}, "depth2": {"WIDTH": 1, "DEPTH": 2}}
 

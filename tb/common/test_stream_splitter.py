@@ -1,9 +1,9 @@
 import cocotb
 
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import random_words
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import random_words
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"three": {"WIDTH": 8, "PIECES": 3}, "one": {"WIDTH": 8, "PIECES": 1}}
 

@@ -10,16 +10,17 @@ import pytest
 from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiResp
 
+from cee_host import design, layout, registers
+from cee_host.device import DeviceError
+from cee_host.dgcnn.driver import Accelerator
+from cee_host.layout import WORD
 from cee_model.errors import InputError
-from cee_tb import clocking, design, layout, runner, stimulus
-from cee_tb.axi_system import AxiSystem, bus_error
-from cee_tb.bench import scenario
-from cee_tb.build import Build
-from cee_tb.host import registers
-from cee_tb.host.accelerator import Accelerator
-from cee_tb.host.device import DeviceError
-from cee_tb.layout import WORD
-from cee_tb.settings import settings
+from cee_tb.kit import clocking, stimulus
+from cee_tb.kit.axi.system import AxiSystem, bus_error
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain import runner
+from cee_tb.toolchain.build import Build
+from cee_tb.toolchain.settings import settings
 
 SMALL_BUS = {"ADDR_WIDTH": 14, "BURST": 4, "READ_DEPTH": 8, "WRITE_DEPTH": 4}
 PARAMETERS = {

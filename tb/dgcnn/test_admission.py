@@ -2,9 +2,9 @@ import random
 
 from cocotb.triggers import FallingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"depth4": {"DEPTH": 4}}
 

@@ -1,9 +1,9 @@
 import torch
 
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased, random_words
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased, random_words
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {f"count{count}": {"COUNT": count, "TAG_WIDTH": 3} for count in (5, 1, 34)}
 

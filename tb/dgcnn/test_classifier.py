@@ -1,13 +1,13 @@
 import torch
 from cocotb.triggers import RisingEdge
 
+from cee_host.layout import MISFRAMED, SATURATED
 from cee_model import arithmetic
-from cee_tb import clocking
-from cee_tb.beats import adding, beats, drive, token_beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.layout import MISFRAMED, SATURATED
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased, one_lane_at_a_time
+from cee_tb.kit import clocking
+from cee_tb.kit.beats import adding, beats, drive, token_beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased, one_lane_at_a_time
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "three-beats": {"LANES": 2, "BEATS": 3, "CLASSES": 3, "FC_FRAC": 7},

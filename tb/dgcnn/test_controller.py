@@ -3,10 +3,10 @@ import random
 
 from cocotb.triggers import FallingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.host import registers
-from cee_tb.settings import settings
+from cee_host import registers
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"plain": {"ADDR_WIDTH": 14, "IMAGE_BYTES": 100, "TOKEN_BYTES": 24, "RESULT_WORDS": 1}}
 CODES = registers.codes(registers.registers(registers.DGCNN)["status"])

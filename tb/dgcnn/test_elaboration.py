@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from cee_tb import design, yosys
-from cee_tb.build import Build, BuildError
+from cee_host import design
+from cee_tb.toolchain import yosys
+from cee_tb.toolchain.build import Build, BuildError
 
 SMALL = {"LENGTH": 12, "LANES": 4, "LAYERS": 2, "DILATIONS": "16'h0501", "CLASSES": 3}
 

@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from cee_host import design
+from cee_host.dgcnn import timing
 from cee_model.config import MAX_CLASSES, MAX_LENGTH
 from cee_model.folder import load_model
-from cee_tb import design, stimulus, timing
 from cee_tb.checked.dgcnn.checker import CHUNK_TOKENS
+from cee_tb.kit import stimulus
 
 KNOWN = ["ee-dgcnn", "extremes", "far-taps", "glu-gate", "glu-rails", "input-gate", "long-sum", "paper-size", "ties"]
 RANDOM = {

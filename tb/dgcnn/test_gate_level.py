@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cee_tb import runner
-from cee_tb.build import Build
-from cee_tb.synth import netlist
+from cee_tb.signoff import netlist
+from cee_tb.toolchain import runner
+from cee_tb.toolchain.build import Build
 
 # Icarus has X, so it also shows a netlist that relies on a register's power-up value.
 pytestmark = [pytest.mark.signoff, pytest.mark.only("icarus")]

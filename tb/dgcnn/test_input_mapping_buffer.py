@@ -1,8 +1,8 @@
 from cee_model import arithmetic
-from cee_tb.beats import adding, token_beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import adding, token_beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     f"lanes{lanes}-dilation{dilation}": {"LANES": lanes, "DILATION": dilation}

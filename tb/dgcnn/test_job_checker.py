@@ -2,10 +2,10 @@ import random
 
 from cocotb.triggers import RisingEdge
 
-from cee_tb import clocking
-from cee_tb.bench import scenario
-from cee_tb.host import registers
-from cee_tb.settings import settings
+from cee_host import registers
+from cee_tb.kit import clocking
+from cee_tb.kit.bench import scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "32-bit": {"ADDR_WIDTH": 32, "IMAGE_BYTES": 1000, "TOKEN_BYTES": 24, "RESULT_WORDS": 3},

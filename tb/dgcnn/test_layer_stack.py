@@ -1,7 +1,7 @@
-from cee_tb import design
-from cee_tb.bench import scenario
-from cee_tb.layers import check_layers
-from cee_tb.settings import settings
+from cee_host import design
+from cee_tb.kit.bench import scenario
+from cee_tb.kit.layers import check_layers
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "1-2-5": {"LANES": 2, "LAYERS": 3, "DILATIONS": design.packed_dilations((1, 2, 5)), "GATE": 0},

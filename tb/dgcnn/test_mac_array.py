@@ -3,10 +3,10 @@ from itertools import product
 import torch
 
 from cee_model import arithmetic
-from cee_tb.beats import beats, drive
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased, one_lane_at_a_time
+from cee_tb.kit.beats import beats, drive
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased, one_lane_at_a_time
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "frac6": {"LANES": 3, "DILATION": 1, "WEIGHT_FRAC": 6},  # a pair, and a lane with no partner

@@ -1,7 +1,7 @@
-from cee_tb import design
-from cee_tb.bench import scenario
-from cee_tb.layers import check_layers
-from cee_tb.settings import settings
+from cee_host import design
+from cee_tb.kit.bench import scenario
+from cee_tb.kit.layers import check_layers
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "glu": {"LANES": 2, "DILATION": 3, "GATE": 2, "DATA_FRAC": 12, "WEIGHT_FRAC": 7},

@@ -8,11 +8,12 @@ import cocotb
 from cocotb.triggers import RisingEdge
 from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 
-from cee_tb import clocking, design, layout, stimulus
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
-from cee_tb.streams import pauses
+from cee_host import design, layout
+from cee_tb.kit import clocking, stimulus
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.kit.streams import pauses
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     name: design.parameters(design.network({**given, "DILATIONS": design.packed_dilations(dilations)}), lanes)

@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from cee_tb import design, timing
+from cee_host import design
+from cee_host.dgcnn import timing
 
 DRAWS = [
     pytest.param(n, "icarus" if n % 3 else "verilator", marks=[pytest.mark.signoff] * (n >= 6)) for n in range(200)

@@ -3,10 +3,10 @@ import random
 import cocotb
 from cocotb.triggers import RisingEdge
 
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import corner_biased
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import corner_biased
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"five-beats": {"LANES": 2, "BEATS": 5}, "one-beat": {"LANES": 1, "BEATS": 1}}
 

@@ -1,11 +1,11 @@
 import cocotb
 from cocotb.triggers import RisingEdge
 
-from cee_tb import design, layout
-from cee_tb.beats import beats, pack
-from cee_tb.bench import Bench, scenario, stream_scenarios
-from cee_tb.settings import settings
-from cee_tb.stimulus import wild_model
+from cee_host import design, layout
+from cee_tb.kit.beats import beats, pack
+from cee_tb.kit.bench import Bench, scenario, stream_scenarios
+from cee_tb.kit.stimulus import wild_model
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {
     "ragged-end": {"LANES": 4, "BEATS": 3, "LAYERS": 3, "CLASSES": 2},

@@ -3,10 +3,10 @@ import random
 import cocotb
 from cocotb.triggers import RisingEdge
 
-from cee_tb import clocking
-from cee_tb.beats import beats
-from cee_tb.bench import Bench, scenario
-from cee_tb.settings import settings
+from cee_tb.kit import clocking
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.toolchain.settings import settings
 
 PARAMETERS = {"straddling": {"WIDTH": 128, "BEATS": 3}, "whole-words": {"WIDTH": 512, "BEATS": 1}}
 

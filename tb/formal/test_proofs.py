@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from cee_tb import design, timing
-from cee_tb.proofs import Proof, ProofError
-from cee_tb.yosys import YosysError
+from cee_host import design
+from cee_host.dgcnn import timing
+from cee_tb.signoff.proofs import Proof, ProofError
+from cee_tb.toolchain.yosys import YosysError
 
 pytestmark = pytest.mark.signoff
 

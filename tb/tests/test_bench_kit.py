@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from cee_model.config import Config
-from cee_tb import runner, stimulus
-from cee_tb.build import Build
+from cee_tb.kit import stimulus
+from cee_tb.toolchain import runner
+from cee_tb.toolchain.build import Build
 
 FIFO_BENCH = Path(__file__).parents[1] / "common/test_stream_fifo.py"
 MAC_BENCH = Path(__file__).parents[1] / "dgcnn/test_mac_array.py"

@@ -3,11 +3,11 @@ import sys
 
 import pytest
 
-from cee_tb import cache, process, tools
+from cee_tb.toolchain import cache, process, tools
 
 JOB = """
 import sys
-from cee_tb import cache
+from cee_tb.toolchain import cache
 cache.MAX_BYTES = 3500
 for name in sys.argv[1]:
     cache.cached(name, (), {"result": bytes(1000)}, lambda folder: folder)

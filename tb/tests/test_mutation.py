@@ -8,15 +8,16 @@ from argparse import Namespace
 
 import pytest
 
-from cee_cli import mutate
+from cee_cli.commands import mutate
+from cee_host import design
 from cee_model.errors import InputError
-from cee_tb import design, runner, tools
-from cee_tb.mutation import cache, mutants, observer, trial
-from cee_tb.mutation.blocks import discover
-from cee_tb.mutation.equivalence import Proof, Solver
-from cee_tb.mutation.report import BlockReport, Report
-from cee_tb.mutation.run import run_all
-from cee_tb.mutation.trial import Trial
+from cee_tb.signoff.mutation import cache, mutants, observer, trial
+from cee_tb.signoff.mutation.blocks import discover
+from cee_tb.signoff.mutation.equivalence import Proof, Solver
+from cee_tb.signoff.mutation.report import BlockReport, Report
+from cee_tb.signoff.mutation.run import run_all
+from cee_tb.signoff.mutation.trial import Trial
+from cee_tb.toolchain import runner, tools
 
 STAGE = """\
 module stage #(parameter int WIDTH = 1) (
@@ -232,5 +233,5 @@ def test_the_engines_score_neither_helps_nor_harms_the_others(killed, passed):
 
 
 def test_the_report_imports_nothing_heavy():
-    code = "import sys, cee_tb.mutation.report; sys.exit(bool({'torch', 'cocotb'} & {*sys.modules}))"
+    code = "import sys, cee_tb.signoff.mutation.report; sys.exit(bool({'torch', 'cocotb'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from cee_tb import process
+from cee_tb.toolchain import process
 
 BURN = f"{sys.executable} -Sc 'import time\nwhile time.process_time() < 0.2: pass'"
 
@@ -46,9 +46,7 @@ POOLED = "Pool(2, initializer=process.end_with_parent).submit(process.capture, [
 def test_grandchildren_end_when_we_are_killed(tmp_path, call):
     (tmp_path / "Makefile").write_text("all:\n\tsleep 1000 & echo $$! > pipe; wait\n")
     os.mkfifo(tmp_path / "pipe")
-    program = (
-        f"import os; from concurrent.futures import ProcessPoolExecutor as Pool; from cee_tb import process; {call}"
-    )
+    program = f"import os; from concurrent.futures import ProcessPoolExecutor as Pool; from cee_tb.toolchain import process; {call}"
     with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, env=os.environ | {"TMPDIR": "."}) as parent:
         grandchild = psutil.Process(int((tmp_path / "pipe").read_text()))
         parent.kill()

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from cee_tb import cover
-from cee_tb.report import page
-from cee_tb.report.summary import Evidence
+from cee_tb.kit import cover
+from cee_tb.signoff.report import page
+from cee_tb.signoff.report.summary import Evidence
 
 KINDS = ("line", "branch", "expr", "toggle")
 WAIVER = '[[waiver]]\nfile = "a.sv"\nkind = "{}"\nsource = "{}"\nreason = "No input reaches it."\n'

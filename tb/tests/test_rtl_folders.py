@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from cee_tb import design
-from cee_tb.build import Build
+from cee_host import design
+from cee_tb.toolchain.build import Build
 
 
 @pytest.mark.parametrize(("top", "other"), [("cnn_engine", "dgcnn"), ("accelerator", "cnn")])

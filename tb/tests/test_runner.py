@@ -9,8 +9,8 @@ from dataclasses import replace
 import pytest
 
 from cee_model.errors import InputError
-from cee_tb import launcher, runner, tools
-from cee_tb.build import Build, BuildError
+from cee_tb.toolchain import launcher, runner, tools
+from cee_tb.toolchain.build import Build, BuildError
 
 RTL = """
 `include "offset.svh"
@@ -19,7 +19,7 @@ module constant #(parameter int VALUE = 1) (input logic [15:0] mood, output logi
   always @(posedge mood[0]) if (mood == 16'hbad1) $error("the RTL objects");
 endmodule
 """
-HEADER = "import cocotb\nfrom cocotb.triggers import Timer\nfrom cee_tb.settings import settings\n"
+HEADER = "import cocotb\nfrom cocotb.triggers import Timer\nfrom cee_tb.toolchain.settings import settings\n"
 READS_VALUE = """
     @cocotb.test()
     async def reads_value(dut):
@@ -135,7 +135,7 @@ def test_runs_at_once_do_not_disturb_each_other(build, tmp_path, monkeypatch):
     program = """
         import sys, tempfile
         from pathlib import Path
-        from cee_tb import build, runner
+        from cee_tb.toolchain import build, runner
         made = build.Build("icarus", "constant", {"VALUE": int(sys.argv[1])}, Path("rtl"))
         runner.run(made, Path("a_bench.py"), Path(tempfile.mkdtemp(dir=".")), settings={"q": int(sys.argv[2])})
     """

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from cee_model.folder import SHIPPED, load_model
-from cee_tb import shipped
+from cee_tb.kit import shipped
 
 ROOT = Path(__file__).parents[2]
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from cee_model.corpus.markup import attribute, place, read_xml
 from cee_model.corpus.sentence import Document, Sentence
 from cee_model.errors import InputError
-from cee_model.labels import Span
-from cee_model.lines import read_text
+from cee_model.support.lines import read_text
+from cee_model.text.labels import Span
 
 SOURCE, ANNOTATIONS = ".sgm", ".apf.xml"
 COMPANIONS = (".ag.xml", ".tab")  # the same annotations in the forms of the annotators' tools

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from cee_model.corpus.sentence import Document, Sentence
 from cee_model.errors import InputError
-from cee_model.labels import Span
-from cee_model.lines import Line, read_lines
+from cee_model.support.lines import Line, read_lines
+from cee_model.text.labels import Span
 
 _TAG = re.compile(r"O|[BIMES]-\S+")
 _COLUMN = re.compile(r"[^ \t]+")

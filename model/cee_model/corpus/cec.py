@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 from cee_model.corpus.markup import place, read_xml
 from cee_model.corpus.sentence import UNTYPED, Document, Sentence
 from cee_model.errors import InputError
-from cee_model.labels import Span
+from cee_model.text.labels import Span
 
 _SPACE = re.compile(r"\s+")
 

@@ -12,8 +12,8 @@ from cee_model.corpus.cec import read_cec
 from cee_model.corpus.json_records import read_json_records
 from cee_model.corpus.sentence import UNTYPED, Document, Sentence
 from cee_model.errors import InputError
-from cee_model.files import files_under
-from cee_model.lines import MAX_LINE
+from cee_model.support.files import files_under
+from cee_model.support.lines import MAX_LINE
 
 
 class Format(NamedTuple):

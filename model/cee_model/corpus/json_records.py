@@ -10,9 +10,9 @@ from pydantic import AliasChoices, BaseModel, Field, NonNegativeInt, StringConst
 
 from cee_model.corpus.sentence import Document, Sentence
 from cee_model.errors import InputError
-from cee_model.labels import Span
-from cee_model.lines import read_text
-from cee_model.validation import first_problem
+from cee_model.support.lines import read_text
+from cee_model.support.validation import first_problem
+from cee_model.text.labels import Span
 
 _Filled = Annotated[str, StringConstraints(min_length=1)]
 _OBJECT = TypeAdapter(dict[str, Any])

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from cee_model.errors import InputError
-from cee_model.lines import read_text
+from cee_model.support.lines import read_text
 
 MAX_DEPTH = 100  # of elements inside elements; real corpora reach about ten
 _PLACE = "file and line"  # no real attribute's name holds a space

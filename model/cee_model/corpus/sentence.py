@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cee_model.labels import Span
+from cee_model.text.labels import Span
 
 UNTYPED = ""  # the type that a reader gives a trigger with none; `read_corpus` counts those and leaves them out
 

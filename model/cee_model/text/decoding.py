@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor
 
-from cee_model.labels import Event, Labels
+from cee_model.text.labels import Event, Labels
 from cee_model.text.sentences import split_sentences
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
-from cee_model.progress import progress
+from cee_model.support.progress import progress
 from cee_model.text.pretrained import load_pretrained
 from cee_model.text.sentences import split_sentences
 from cee_model.text.windows import windows

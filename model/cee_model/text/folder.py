@@ -19,9 +19,9 @@ from cee_model.folder import (
     save_folder,
 )
 from cee_model.integer import IntegerModel
-from cee_model.labels import Labels
-from cee_model.storage import read_file
+from cee_model.support.storage import read_file
 from cee_model.text.front_end import FrontEnd
+from cee_model.text.labels import Labels
 from cee_model.text.model import TextModel
 
 

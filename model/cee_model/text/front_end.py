@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, PositiveInt
 
-from cee_model.labels import Labels
+from cee_model.text.labels import Labels
 
 
 class AdapterShape(BaseModel):

@@ -13,12 +13,12 @@ from cee_model.arithmetic import quantize
 from cee_model.errors import InputError
 from cee_model.floating import FloatModel
 from cee_model.integer import IntegerModel
-from cee_model.labels import Event, Labels
-from cee_model.progress import progress
+from cee_model.support.progress import progress
 from cee_model.text.adapter import Adapter
 from cee_model.text.decoding import decode, decode_all
 from cee_model.text.encoder import Encoder, in_batches
 from cee_model.text.front_end import FrontEnd
+from cee_model.text.labels import Event, Labels
 
 CHUNK_TOKENS = 64  # few enough to stay in the processor's cache through all layers
 EXTRACT_CHARACTERS = 1 << 15  # whose vectors are held at once

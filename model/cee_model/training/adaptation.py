@@ -12,10 +12,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from cee_model.corpus import Sentence
-from cee_model.labels import Labels
-from cee_model.progress import progress
+from cee_model.support.progress import progress
 from cee_model.text.adapter import Adapter
 from cee_model.text.encoder import Encoder, in_batches
+from cee_model.text.labels import Labels
 from cee_model.text.windows import windows
 from cee_model.training.augmentation import augmented
 from cee_model.training.checkpoint import Checkpoint

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from torch import Tensor
 
 from cee_model.corpus import Sentence
-from cee_model.labels import Labels, Span
 from cee_model.text.decoding import decode_all
+from cee_model.text.labels import Labels, Span
 from cee_model.training.groups import Groups, type_groups, unlabelled_types
 from cee_model.training.scoring import Score, score
 

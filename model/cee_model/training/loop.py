@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cee_model.errors import InputError
-from cee_model.progress import Progress
+from cee_model.support.progress import Progress
 from cee_model.training.checkpoint import Checkpoint
 
 WARM_UP = 0.06  # of all steps

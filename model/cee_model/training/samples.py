@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from cee_model.corpus import Sentence
-from cee_model.labels import Labels, Span
+from cee_model.text.labels import Labels, Span
 from cee_model.text.sentences import split_sentences
 from cee_model.training.groups import unlabelled_types
 

@@ -10,10 +10,10 @@ from cee_model.config import MAX_CLASSES
 from cee_model.corpus import Sentence
 from cee_model.errors import InputError
 from cee_model.folder import check_destination
-from cee_model.labels import Labels
 from cee_model.text import TextModel, save_text_model
 from cee_model.text.encoder import Encoder
 from cee_model.text.front_end import AdapterShape, FrontEnd
+from cee_model.text.labels import Labels
 from cee_model.text.model import CHUNK_TOKENS, in_chunks
 from cee_model.training.adaptation import adapt
 from cee_model.training.evaluation import Evaluation, evaluate, score_logits, with_best_threshold

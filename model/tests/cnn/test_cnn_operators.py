@@ -8,7 +8,7 @@ from torch import nn
 from cee_model.cnn.floating import FloatLrn
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import quantize
-from cee_tb.cnn.random_networks import random_network
+from cee_tb.kit.cnn.random_networks import random_network
 
 # Bounds on the largest error, as a share of the largest output.
 FLOAT, DATA, LRN, WEIGHTS, GATE = 1e-5, 0.0005, 0.0045, 0.01, 0.02

@@ -6,7 +6,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from cee_cli.benchmarks import workload
-from cee_tb.speed import measure as speed
+from cee_cli.benchmarks.speed import measure as speed
 
 TOKENS = 2000
 _TITLES = {

@@ -7,11 +7,10 @@ from typing import Any
 
 from tabulate import tabulate
 
-from cee_cli import paper
-from cee_cli.benchmarks import workload
+from cee_cli.benchmarks import paper, workload
+from cee_cli.synthesis.area import Area
 from cee_tb.checked.simulate import simulate
-from cee_tb.runner import SimulationError
-from cee_tb.synth.area import Area
+from cee_tb.toolchain.runner import SimulationError
 
 LANES = (4, 8, 16, 32)
 TOKENS = 20  # more than the result FIFO has places, so that the rate is the sustained one

@@ -12,12 +12,11 @@ from tabulate import tabulate
 from torch import Tensor
 from torch._dynamo.exc import BackendCompilerFailed
 
-from cee_cli import paper
-from cee_cli.benchmarks import workload
+from cee_cli.benchmarks import paper, workload
+from cee_host.dgcnn import timing
 from cee_model.errors import InputError
 from cee_model.floating import FloatModel
 from cee_model.text import load_text_model
-from cee_tb import timing
 
 BATCHES = (16, 64, 256)
 SECONDS = 1.0  # of each timing, at least

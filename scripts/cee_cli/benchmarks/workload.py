@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 from torch import Tensor
 
-from cee_cli.paper import NETWORK
+from cee_cli.benchmarks.paper import NETWORK
 from cee_model.folder import save_model
 from cee_model.integer import IntegerModel
-from cee_tb import stimulus
 from cee_tb.checked.dgcnn.job import DgcnnJob
+from cee_tb.kit import stimulus
 
 # Three taps and the gate for each value and layer, and the classifier: the direct form, whatever Winograd saves.
 MULTIPLY_ADDS = NETWORK.length * (4 * NETWORK.layers + NETWORK.classes)

@@ -5,14 +5,14 @@ from typing import Any
 
 import cocotb
 
+from cee_host.device import DeviceError
 from cee_model.errors import InputError
-from cee_tb import clocking
 from cee_tb.checked.checker import StoppedError
 from cee_tb.checked.cnn.checker import CnnChecker
 from cee_tb.checked.dgcnn.checker import DgcnnChecker
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.job import receive, send
-from cee_tb.host.device import DeviceError
+from cee_tb.kit import clocking
 
 
 @cocotb.test()

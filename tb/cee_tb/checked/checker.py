@@ -11,9 +11,9 @@ from cocotb.simtime import get_sim_time
 from cocotb.triggers import SimTimeoutError
 from numpy.typing import ArrayLike
 
-from cee_tb import clocking, stalls
 from cee_tb.checked.job import Job, R, kept_file, send
 from cee_tb.checked.report import Launch
+from cee_tb.kit import clocking, stalls
 
 J = TypeVar("J", bound=Job[Any])
 PAGE = 4096  # bytes; no AXI burst crosses from one to the next

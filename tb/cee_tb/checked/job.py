@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
-from cee_tb import design
+from cee_host import design
+from cee_host.layout import MEMORY_LATENCY
 from cee_tb.checked.report import Report
 from cee_tb.checked.taps import Watch
-from cee_tb.launcher import Simulator
-from cee_tb.layout import MEMORY_LATENCY
+from cee_tb.toolchain.launcher import Simulator
 
 R = TypeVar("R", bound=Report)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cee_tb.checked.taps import Sample, Tap, Watch
-from cee_tb.clocking import PERIOD_NS
+from cee_tb.kit.clocking import PERIOD_NS
 
 WAVES, _SAMPLES = "waves.fst", "samples.txt"
 

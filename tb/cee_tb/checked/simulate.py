@@ -10,14 +10,15 @@ from typing import Generic
 import numpy as np
 from numpy.typing import NDArray
 
-from cee_model.progress import Progress
-from cee_tb import design, runner
-from cee_tb.build import Build, BuildError, Tuning
+from cee_host import design
+from cee_model.support.progress import Progress
 from cee_tb.checked import recorder, view
 from cee_tb.checked.job import Job, Plan, R, kept_file, receive, send
 from cee_tb.checked.report import Report
 from cee_tb.checked.taps import Finding, Watch, first_wrong
-from cee_tb.stalls import check_stall
+from cee_tb.kit.stalls import check_stall
+from cee_tb.toolchain import runner
+from cee_tb.toolchain.build import Build, BuildError, Tuning
 
 BENCH = Path(__file__).with_name("bench.py")
 

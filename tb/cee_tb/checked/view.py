@@ -5,7 +5,7 @@ from pathlib import Path
 from vcd.gtkw import GTKWColor, GTKWSave
 
 from cee_tb.checked.taps import Finding
-from cee_tb.clocking import PERIOD_NS
+from cee_tb.kit.clocking import PERIOD_NS
 
 BEFORE_NS, _AFTER_NS = 100 * PERIOD_NS, 20 * PERIOD_NS
 _ZOOM = -5.5  # about 45 pixels a cycle, which fits a value

@@ -6,16 +6,16 @@ from typing import Any
 from torch import Tensor
 from torch.nn.functional import pad
 
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.driver import CnnEngine
+from cee_host.layout import WORD
 from cee_model.cnn import integer
-from cee_tb import clocking
 from cee_tb.checked.checker import PAGE, Checker, StoppedError
 from cee_tb.checked.cnn.job import PASSES, CnnJob
 from cee_tb.checked.cnn.report import CnnReport, PixelMismatch
 from cee_tb.checked.cnn.stages import explain
-from cee_tb.cnn.compiler import Program
-from cee_tb.host.cnn_engine import CnnEngine
-from cee_tb.layout import WORD
-from cee_tb.transports import HdlMemoryTransport
+from cee_tb.kit import clocking
+from cee_tb.kit.axi.transports import HdlMemoryTransport
 
 
 class CnnChecker(Checker[CnnJob, CnnReport]):

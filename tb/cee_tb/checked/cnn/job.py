@@ -8,14 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.cycles import predict
+from cee_host.cnn.engine import Engine
 from cee_model.cnn.network import Network
 from cee_tb.checked.cnn import stages
 from cee_tb.checked.cnn.report import CnnReport, LayerReport, PixelMismatch
 from cee_tb.checked.job import Job, Plan
 from cee_tb.checked.taps import Watch
-from cee_tb.cnn.compiler import Program
-from cee_tb.cnn.cycles import predict
-from cee_tb.cnn.engine import Engine
 
 PASSES = "passes.txt"  # the harness adds a line at the end of each
 _PATIENCE = {"verilator": 2e-3, "icarus": 0.1}  # seconds for a cycle

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
+from cee_host.cnn.compiler import Program
+from cee_host.layout import WORD
 from cee_model.cnn import integer
 from cee_model.cnn.network import SCALE_FRAC, Conv, Layer, Network, Pair, Window
 from cee_tb.checked.cnn.report import PixelMismatch
 from cee_tb.checked.taps import Radix, Tap, Watch, repeating, write_taps
-from cee_tb.cnn.compiler import Program
-from cee_tb.layout import WORD
 
 _ENGINE = "u_cnn_engine"
 _DATAPATH = f"{_ENGINE}.u_datapath"

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cee_host.device import DeviceError
+from cee_host.dgcnn.driver import Results
+from cee_host.layout import SATURATED
 from cee_model.config import Config
-from cee_tb.host.accelerator import Results
-from cee_tb.host.device import DeviceError
-from cee_tb.layout import SATURATED
 
 UNKNOWN = 1 << 20  # stands for each value of a beat that had an X
 Values = NDArray[np.signedinteger[Any]]

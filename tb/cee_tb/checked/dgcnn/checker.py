@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cee_host import layout
+from cee_host.dgcnn import timing
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
-from cee_tb import clocking, layout, timing
 from cee_tb.checked.checker import Checker, StoppedError
 from cee_tb.checked.dgcnn import capture
 from cee_tb.checked.dgcnn.compare import Comparison, compare, wrong_count
@@ -16,6 +17,7 @@ from cee_tb.checked.dgcnn.harness import HARNESSES, Placement
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.dgcnn.report import DgcnnReport
 from cee_tb.checked.dgcnn.stages import read_tokens
+from cee_tb.kit import clocking
 
 CHUNK_VALUES = 1 << 23  # of all layers together
 CHUNK_TOKENS = 4096

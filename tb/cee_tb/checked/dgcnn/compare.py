@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from cee_host.layout import SATURATED, result_rows
 from cee_model.arithmetic import Clamped
 from cee_model.integer import IntegerModel, LayerTrace
 from cee_tb.checked.dgcnn.capture import UNKNOWN, Capture, Values
 from cee_tb.checked.dgcnn.report import TokenMismatch
-from cee_tb.layout import SATURATED, result_rows
 
 
 @dataclass

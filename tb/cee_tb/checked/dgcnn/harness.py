@@ -8,13 +8,14 @@ from typing import Any, Literal
 from cocotb.triggers import RisingEdge
 from torch import Tensor
 
+from cee_host import layout
+from cee_host.dgcnn.driver import Accelerator, Results
+from cee_host.layout import WORD
 from cee_model.integer import IntegerModel
-from cee_tb import clocking, layout
 from cee_tb.checked.checker import PAGE
 from cee_tb.checked.dgcnn.job import DgcnnJob
-from cee_tb.host.accelerator import Accelerator, Results
-from cee_tb.layout import WORD
-from cee_tb.transports import HdlMemoryTransport
+from cee_tb.kit import clocking
+from cee_tb.kit.axi.transports import HdlMemoryTransport
 
 # Where a buffer lies in its pages, which are always drawn from the seed.
 #   timed: always the same, so that the cycles do not depend on the seed

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from cee_host import design
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
-from cee_tb import design
 from cee_tb.checked.dgcnn import stages
 from cee_tb.checked.dgcnn.report import DgcnnReport, TokenMismatch
 from cee_tb.checked.job import Job, Plan, kept_file

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from torch import Tensor
 
+from cee_host import layout
 from cee_model.integer import IntegerModel, Trace
 from cee_model.tokens import TokenFile
-from cee_tb import layout
 from cee_tb.checked.dgcnn.report import TokenMismatch
 from cee_tb.checked.taps import Tap, Watch, address_tap, repeating, write_taps
 

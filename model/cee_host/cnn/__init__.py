@@ -1,0 +1,1 @@
+"""The CNN engine from the host's side: its compiler, its driver and its cycle model."""

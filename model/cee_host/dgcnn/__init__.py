@@ -1,0 +1,1 @@
+"""The DGCNN accelerator from the host's side: its driver and its cycle counts."""

@@ -1,1 +1,0 @@
-"""The CNN engine from the host's side: its compiler and its cycle model."""

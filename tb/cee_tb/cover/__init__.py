@@ -1,7 +1,0 @@
-"""Functional coverage: passive monitors on a block's ports, and the points that they sample."""
-
-from cee_tb.cover import arithmetic, cnn, control, streams
-from cee_tb.cover.monitor import watch
-from cee_tb.cover.points import hits
-
-__all__ = ["arithmetic", "cnn", "control", "hits", "streams", "watch"]

@@ -1,1 +1,0 @@
-"""The host driver. Nothing here knows of cocotb: a board needs only its own `Transport`."""

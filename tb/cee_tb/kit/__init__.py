@@ -1,0 +1,1 @@
+"""The bench kit: drivers, monitors, the scoreboard, stimulus and functional coverage."""

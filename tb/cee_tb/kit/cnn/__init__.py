@@ -1,0 +1,1 @@
+"""Stimulus for the CNN engine's benches."""

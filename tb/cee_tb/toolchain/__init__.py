@@ -1,0 +1,1 @@
+"""Finds the EDA tools, builds simulations with them, runs them and caches their results."""
