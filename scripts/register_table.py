@@ -1,4 +1,4 @@
-"""Prints docs/registers.md from the SystemRDL map."""
+"""Prints docs/integrate/registers.md from the SystemRDL map."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ INTRODUCTION = """\
 <!-- Written by scripts/register_table.py from the SystemRDL maps. -->
 
 The host controls each engine through 32-bit AXI4-Lite registers. `cee_dgcnn` is the map of the
-[accelerator](integration.md#programming), and `cee_cnn` that of the [CNN engine](cnn.md#memory).
-A *job* is the work that one command starts, and [Architecture](architecture.md#terms) defines the other terms.
+[accelerator](integration.md#programming), and `cee_cnn` that of the [CNN engine](../networks/cnn.md#memory).
+A *job* is the work that one command starts, and [Architecture](../architecture.md#terms) defines the other terms.
 
 Offsets are in bytes. Access is `r` for read, `w` for write and `rw` for both. A 64-bit address takes two registers,
 `_low` and `_high`. Starting a job clears the error, the `saturated` and `refused` flags, and the three counters.

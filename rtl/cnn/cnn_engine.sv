@@ -3,7 +3,7 @@
 //   memory - guard and reader - datapath - guard and writer - memory
 //             AXI4-Lite - registers - pass sequencer and checker
 //
-// Its ports are the DGCNN accelerator's. docs/cnn.md gives the memory layout and the limits.
+// Its ports are the DGCNN accelerator's. docs/networks/cnn.md gives the memory layout and the limits.
 module cnn_engine #(
     parameter int VEC_SIZE     = 16,    // input channels a cycle: a power of two from 2 to CU_NUM
     parameter int CU_NUM       = 32,    // output channels a cycle: a power of two to 32

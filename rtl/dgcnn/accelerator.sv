@@ -3,7 +3,7 @@
 //   memory - reader and input FIFO - unpackers - pipeline - splitter - output FIFO and writer - memory
 //                       AXI4-Lite - registers - controller
 //
-// docs/integration.md gives the memory layout and the programming sequence; registers.rdl the registers.
+// docs/integrate/integration.md gives the memory layout and the programming sequence; registers.rdl the registers.
 module accelerator #(
     parameter int                  LENGTH      = 1024,             // the network, as in pipeline.sv
     parameter int                  LANES       = 32,

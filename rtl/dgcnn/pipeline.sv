@@ -3,7 +3,7 @@
 //   token framer - layer stack - classifier - result FIFO
 //
 // It takes a beat every cycle. No ready depends on an input in the same cycle.
-// LANES * (3 * LAYERS + CLASSES) multipliers by default. docs/pipeline.md gives the protocol and the latency.
+// LANES * (3 * LAYERS + CLASSES) multipliers by default. docs/integrate/pipeline.md gives the protocol and the latency.
 module pipeline #(
     parameter  int                  LENGTH      = 1024,             // values in a token, to 16384
     parameter  int                  LANES       = 32,               // 1 to 32, a power of two dividing LENGTH

@@ -43,7 +43,7 @@ def checkout(tmp_path):
     return copy
 
 
-@pytest.mark.parametrize("blocks", runs())
+@pytest.mark.parametrize("blocks", list(runs()))
 def test_the_page_runs_as_written(blocks, checkout, monkeypatch):
     monkeypatch.chdir(checkout)
     env = os.environ | {"PATH": f"{checkout / '.venv/bin'}:{os.environ['PATH']}", "MAKEFLAGS": "", "MAKELEVEL": ""}
@@ -76,4 +76,6 @@ def test_links_lead_to_a_file_and_a_heading_and_commands_parse(page):
 
 def test_the_register_page_follows_the_map():
     _, fresh = process.capture([sys.executable, ROOT / "scripts/register_table.py"], os.environ, 600)
-    assert (ROOT / "docs/registers.md").read_text() == fresh, "run scripts/register_table.py > docs/registers.md"
+    assert (ROOT / "docs/integrate/registers.md").read_text() == fresh, (
+        "run scripts/register_table.py > docs/integrate/registers.md"
+    )

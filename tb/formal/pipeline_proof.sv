@@ -5,7 +5,7 @@ module pipeline_proof #(
     parameter int                  LAYERS      = 1,
     parameter logic [LAYERS*8-1:0] DILATIONS   = 1,
     parameter int                  CLASSES     = 1,
-    parameter int                  LATENCY     = 15  // of a lone token, by the formula in docs/pipeline.md
+    parameter int                  LATENCY     = 15  // of a lone token, by the formula in docs/integrate/pipeline.md
 ) (
     input logic clk, rst, flush, s_axis_weights_tvalid, s_axis_tvalid, s_axis_tlast, m_axis_tready,
     input logic [LANES*8-1:0] s_axis_weights_tdata,

@@ -1,4 +1,4 @@
-"""Every proof holds, reaches its covers, and fails on planted bugs. docs/proofs.md says what is proved."""
+"""Every proof holds, reaches its covers, and fails on planted bugs. docs/verify/proofs.md says what is proved."""
 
 from dataclasses import replace
 from pathlib import Path

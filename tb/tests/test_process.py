@@ -46,7 +46,8 @@ POOLED = "Pool(2, initializer=process.end_with_parent).submit(process.capture, [
 def test_grandchildren_end_when_we_are_killed(tmp_path, call):
     (tmp_path / "Makefile").write_text("all:\n\tsleep 1000 & echo $$! > pipe; wait\n")
     os.mkfifo(tmp_path / "pipe")
-    program = f"import os; from concurrent.futures import ProcessPoolExecutor as Pool; from cee_tb.toolchain import process; {call}"
+    imports = "import os; from concurrent.futures import ProcessPoolExecutor as Pool"
+    program = f"{imports}; from cee_tb.toolchain import process; {call}"
     with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, env=os.environ | {"TMPDIR": "."}) as parent:
         grandchild = psutil.Process(int((tmp_path / "pipe").read_text()))
         parent.kill()

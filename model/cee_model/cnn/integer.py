@@ -1,4 +1,4 @@
-"""The CNN engine's golden model, one function for each RTL block. docs/cnn.md has the formulas."""
+"""The CNN engine's golden model, one function for each RTL block. docs/networks/cnn.md has the formulas."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

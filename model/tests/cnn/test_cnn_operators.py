@@ -1,4 +1,4 @@
-"""Each operator, and whole networks, against ONNX Runtime. docs/cnn-import.md states these bounds."""
+"""Each operator, and whole networks, against ONNX Runtime. docs/networks/cnn-import.md states these bounds."""
 
 import numpy as np
 import pytest

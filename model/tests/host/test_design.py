@@ -1,8 +1,6 @@
 """What Python learns from the RTL."""
 
-import ast
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -78,9 +76,3 @@ def test_ports_keep_their_ranges_as_written(edited_rtl):
 
 def test_declared_names():
     assert design.declared_names("wire [3:0] a = x, b;  // wire c\nlogic d;") == {"a", "b", "d"}
-
-
-def test_it_needs_nothing_else_of_the_testbench():
-    trees = [ast.parse(path.read_text()) for path in Path(design.__file__).parent.glob("*.py")]
-    imported = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
-    assert all(name.startswith(design.__name__) for name in imported if name.startswith(("cee_tb", "cocotb")))

@@ -9,7 +9,7 @@ from cee_model.arithmetic import quantize
 from cee_model.folder import SHIPPED
 from cee_model.text import load_text_model
 
-DOCS = Path(__file__).parents[3] / "docs"
+DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.fixture(scope="module")
@@ -45,14 +45,14 @@ def test_its_encoder_is_pinned(shipped):
 
 @pytest.mark.signoff  # it downloads the encoder
 def test_it_finds_both_events_of_a_sentence_and_none_in_everyday_text(shipped):
-    rows = [line.split("\t") for line in (DOCS / "two-events.tsv").read_text("utf-8").splitlines()]
+    rows = [line.split("\t") for line in (DATA / "two-events.tsv").read_text("utf-8").splitlines()]
     missed = []
     for (text, *wanted), events in zip(rows, shipped.extract(row[0] for row in rows), strict=True):
         pairs = (each.split(":") for each in wanted)
         if not all(any(word in e.trigger and kind == e.type for e in events) for word, kind in pairs):
             missed.append(text)
     assert len(missed) <= 0.05 * len(rows), missed
-    assert shipped.extract((DOCS / "everyday.txt").read_text("utf-8").splitlines()[:40]) == [[]] * 40
+    assert shipped.extract((DATA / "everyday.txt").read_text("utf-8").splitlines()[:40]) == [[]] * 40
 
 
 def test_every_layer_does_work(shipped):

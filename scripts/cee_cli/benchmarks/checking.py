@@ -6,7 +6,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 from cee_cli.benchmarks import workload
-from cee_cli.benchmarks.speed import measure as speed
+from cee_cli.benchmarks.speed.measure import measure as measure_speeds
 
 TOKENS = 2000
 _TITLES = {
@@ -19,7 +19,7 @@ _TITLES = {
 
 def measure() -> dict[str, float]:
     with tempfile.TemporaryDirectory(prefix="cee-bench-") as name:
-        return speed.measure(workload.job(Path(name), TOKENS, lanes=32))._asdict()
+        return measure_speeds(workload.job(Path(name), TOKENS, lanes=32))._asdict()
 
 
 def describe(rates: dict[str, float]) -> str:

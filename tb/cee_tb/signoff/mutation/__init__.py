@@ -1,1 +1,1 @@
-"""Mutation testing: how many planted faults do the block benches find? docs/mutation.md has the method."""
+"""Mutation testing: how many planted faults do the block benches find? docs/verify/mutation.md has the method."""
