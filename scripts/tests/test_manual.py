@@ -76,6 +76,5 @@ def test_links_lead_to_a_file_and_a_heading_and_commands_parse(page):
 
 def test_the_register_page_follows_the_map():
     _, fresh = process.capture([sys.executable, ROOT / "scripts/register_table.py"], os.environ, 600)
-    assert (ROOT / "docs/integrate/registers.md").read_text() == fresh, (
-        "run scripts/register_table.py > docs/integrate/registers.md"
-    )
+    page = "docs/integrate/registers.md"
+    assert (ROOT / page).read_text() == fresh, f"run scripts/register_table.py > {page}"
