@@ -29,7 +29,7 @@ def write(evidence: Evidence, folder: Path) -> None:
         note.waived += point in evidence.waived
         if not count and point not in evidence.waived:
             note.missed.append(f"{point.kind} {point.what}")
-    pages = Environment(loader=PackageLoader("cee_tb", "report"), autoescape=True, undefined=StrictUndefined)
+    pages = Environment(loader=PackageLoader("cee_tb.signoff", "report"), autoescape=True, undefined=StrictUndefined)
     page = pages.get_template("page.html").render(e=evidence, notes=dict(notes), kinds=code.KINDS, goals=THRESHOLDS)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "index.html").write_text(page, "utf-8")
