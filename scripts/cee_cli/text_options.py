@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cee_model.training.recipes import DEFAULT_ENCODER, AdapterRecipe, HeadRecipe, QuantizationRecipe
 
-CORPUS_HELP = "FewFC or DuEE JSON Lines, a BIO file, or CEC or ACE documents (a file or a folder)"
+CORPUS_HELP = "JSON records, a BIO, BIOES or BMES file, or CEC or ACE documents (a file or a folder)"
 
 
 def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:

@@ -34,6 +34,9 @@ def _cropped(sample: Sample, rng: random.Random) -> Sample:
 
 
 def _spliced(first: Sample, second: Sample, joint: str) -> Sample:
-    """The joint takes the place of the first one's full stop."""
-    text = first.text[:-1] + joint if first.text[-1] in FULL_STOPS else first.text
-    return Sample(text + second.text, *(torch.cat(both) for both in zip(first[1:], second[1:], strict=True)))
+    """The joint takes the place of the first one's full stop, if it has one."""
+    first = first.part(slice(len(first.text.rstrip(FULL_STOPS))))
+    blank = torch.zeros_like(second.targets[:1])
+    between = Sample(joint, blank, torch.ones_like(blank, dtype=first.weights.dtype))
+    texts, targets, weights = zip(first, between, second, strict=True)
+    return Sample("".join(texts), torch.cat(targets), torch.cat(weights))

@@ -25,12 +25,14 @@ def evaluate(labels: Labels, sentences: Sequence[Sentence], logits: Tensor) -> E
     """A labelled type that the model lacks counts as missed."""
     predicted = _predicted(labels, sentences, logits)
     both = predicted, [set(sentence.spans) for sentence in sentences]
-    types = sorted({span.type for side in both for spans in side for span in spans})
+    labelled = {span.type for sentence in sentences for span in sentence.spans}
+    types = sorted(labelled | {span.type for spans in predicted for span in spans})
     groups = type_groups(sentences, labels.groups)
+    grouped = any(unlabelled_types(sentence, groups) & labelled for sentence in sentences)
     return Evaluation(
         score(*both),
         score(*([{span[:2] for span in spans} for spans in side] for side in both)),
-        _score_in_groups(predicted, sentences, groups) if len(groups) > 1 else None,
+        _score_in_groups(predicted, sentences, groups) if grouped else None,
         {kind: score(*([{s for s in spans if s.type == kind} for spans in side] for side in both)) for kind in types},
     )
 

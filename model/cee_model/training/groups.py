@@ -4,7 +4,7 @@ A corpus that was gathered topic by topic labels each sentence for one group alo
 unknown, and not absent.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from cee_model.corpus import Sentence
 
@@ -20,7 +20,7 @@ def type_groups(sentences: Iterable[Sentence], known: Groups = ()) -> Groups:
     return tuple(sorted(tuple(sorted(group)) for group in groups if group))
 
 
-def unlabelled_types(sentence: Sentence, groups: Groups) -> Collection[str]:
+def unlabelled_types(sentence: Sentence, groups: Groups) -> set[str]:
     """The types of the other groups. A sentence with no event counts as labelled for all."""
     own = {span.type for span in sentence.spans}
     return {kind for group in groups if own and own.isdisjoint(group) for kind in group}

@@ -30,3 +30,4 @@ def test_an_epoch_holds_whole_cropped_and_spliced_sentences():
     texts = {sample.text for sample in epoch()}
     assert {"一,二,甲买乙,三卖,四。", "甲买乙。", "没有事"} < texts
     assert any(text.startswith("丙卖丁,") and "买" in text for text in texts)
+    assert {text[3] for text in texts if text.startswith("没有事") and text != "没有事"} == {",", ";"}

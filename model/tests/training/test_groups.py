@@ -48,7 +48,8 @@ def test_an_event_of_an_unlabelled_group_is_not_held_against_the_model():
     logits = logits.repeat_interleave(2, dim=1)
     result = evaluate(labels, corpus, logits)
     assert (result.classification.precision, result.labelled_groups.precision) == (50, 75)
-    assert evaluate(labels, [holding("a"), holding("b")], logits[:2]).labelled_groups is not None
+    assert evaluate(labels, [holding("a"), holding("c")], logits[:2]).labelled_groups is not None
+    assert evaluate(labels, [holding("a"), holding("b")], logits[:2]).labelled_groups is None
     assert evaluate(labels, [holding("a"), holding("bc")], logits[:2]).labelled_groups is None
 
 
