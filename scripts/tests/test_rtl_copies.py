@@ -41,3 +41,8 @@ def test_the_copys_descriptor_layout_is_used(cee, cnn, edited_rtl):
     edited_rtl("cnn_pkg", "} pass_t;", "logic [2:0] spare; logic relu; } pass_t;")
     rtl = edited_rtl("cnn_pkg", "PASS_BITS = 491", "PASS_BITS = 494")
     assert cee(*cnn, "--rtl", rtl, "--json").json["passed"]
+
+
+def test_a_copy_that_lacks_a_stage_count_is_refused(refused, vectors, edited_rtl):
+    rtl, model = edited_rtl("dgcnn_pkg", "int MAC_STAGES", "int MAC_DEPTH"), vectors / "input-gate"
+    assert "must declare MAC_STAGES" in refused("sim", "--model", model, "--input", model / "input.npy", "--rtl", rtl)

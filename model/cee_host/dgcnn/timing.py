@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cee_host import design
 from cee_model.config import Config
+from cee_model.errors import InputError
 
 _FRAMER = 1
 _RESULT_FIFO = 2
@@ -25,6 +26,8 @@ def stages(rtl: Path = design.RTL) -> dict[str, int]:
 
 def predict(config: Config, lanes: int, rtl: Path = design.RTL) -> Timing:
     depth = stages(rtl)
+    if missing := sorted({"MAPPING", "MAC", "SIGMOID", "GATE", "LOGIT"} - depth.keys()):
+        raise InputError(f"dgcnn_pkg in {rtl} must declare {missing[0]}_STAGES")
     beats = config.length // lanes
     pe = depth["MAPPING"] + depth["MAC"] + depth["SIGMOID"] + depth["GATE"]
     layers = [math.ceil(dilation / lanes) + pe for dilation in config.dilations]

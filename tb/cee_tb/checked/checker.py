@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from cee_tb.checked.job import Job, R, kept_file, send
 from cee_tb.checked.report import Launch
-from cee_tb.kit import clocking, stalls
+from cee_tb.kit import clocking
 
 J = TypeVar("J", bound=Job[Any])
 PAGE = 4096  # bytes; no AXI burst crosses from one to the next
@@ -35,7 +35,7 @@ class Checker(ABC, Generic[J, R]):
         """Run all of the input, and fill in the report."""
 
     def set_stall(self, chance: float) -> None:
-        self.dut.stall_chance.value = stalls.threshold(chance)
+        self.dut.stall_chance.value = int(chance * 2**32)  # as hdl/stall_dice.sv takes it
 
     def launching(self, items: Iterable[int], *addresses: int) -> None:
         self.report.launch.end_ns = now = round(get_sim_time("ns"))

@@ -20,7 +20,6 @@ R = TypeVar("R", bound=Report)
 class Plan:
     """The build that a job needs, and how much work it is."""
 
-    top: str  # of the RTL
     harness: str
     parameters: design.Parameters
     cycles: float  # without stalls
@@ -33,6 +32,7 @@ class Plan:
 class Job(ABC, Generic[R]):
     LONG_RUN: ClassVar[int]  # cycles, beyond which an optimized build repays its compile time
 
+    top: str  # of the RTL
     input: Path  # a .npy file
     simulator: Simulator = "verilator"
     stall: float = 0.0  # the chance that a source idles or a sink refuses, each cycle

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from cee_host import design
 from cee_model.support.progress import Progress
 from cee_tb.checked import recorder, view
-from cee_tb.checked.job import Job, Plan, R, kept_file, receive, send
+from cee_tb.checked.job import Job, R, kept_file, receive, send
 from cee_tb.checked.report import Report
 from cee_tb.checked.taps import Finding, Watch, first_wrong
 from cee_tb.kit.stalls import check_stall
 from cee_tb.toolchain import runner
-from cee_tb.toolchain.build import Build, BuildError, Tuning
+from cee_tb.toolchain.build import Build, BuildError
 
 BENCH = Path(__file__).with_name("bench.py")
 
@@ -38,7 +38,7 @@ class Run(Generic[R]):
 
 def simulate(job: Job[R], folder: Path, waves: Path | None = None) -> Run[R]:
     """Check every layer of the RTL on the job's input. `folder` must be empty; `waves` names an FST file to write."""
-    simulation = _Simulation.of(job)
+    simulation = _Simulation(job)
     report = simulation.run(simulation.build, folder, "Simulating")
     finding, shown = simulation.find_cause(report, folder), None
     if waves and finding:
@@ -58,21 +58,15 @@ def _window(report: Report) -> tuple[int, int | None]:
     return 0 if report.passed else report.launch.time_ns, None
 
 
-@dataclass(frozen=True)
 class _Simulation(Generic[R]):
-    job: Job[R]
-    plan: Plan
-    build: Build
-
-    @classmethod
-    def of(cls, job: Job[R]) -> "_Simulation[R]":
+    def __init__(self, job: Job[R]) -> None:
         check_stall(job.stall)
-        job = replace(job, **{name: path.absolute() for name, path in vars(job).items() if isinstance(path, Path)})  # type: ignore[arg-type]
-        plan = job.plan()
-        design.sources(plan.top, job.rtl)
+        paths: dict[str, Any] = {name: path.absolute() for name, path in vars(job).items() if isinstance(path, Path)}
+        self.job = job = replace(job, **paths)
+        design.sources(job.top, job.rtl)  # refuses a copy that lacks the engine
+        self.plan = plan = job.plan()
         long = job.simulator == "verilator" and plan.cycles / (1 - job.stall) > job.LONG_RUN
-        tuning: Tuning = "run" if long else "build"
-        return cls(job, plan, Build(job.simulator, plan.harness, plan.parameters, job.rtl, tuning=tuning))
+        self.build = Build(job.simulator, plan.harness, plan.parameters, job.rtl, tuning="run" if long else "build")
 
     def run(self, build: Build, folder: Path, purpose: str, *plus_args: str) -> R:
         job, plan, error = self.job, self.plan, None
@@ -98,7 +92,7 @@ class _Simulation(Generic[R]):
         return report
 
     def recording(self, watch: Watch | None = None) -> Build:
-        scopes = watch.scopes if watch else [f"u_{self.plan.top}"]
+        scopes = watch.scopes if watch else [f"u_{self.job.top}"]
         paths = tuple(f"{self.plan.harness}.{scope}" for scope in scopes)
         return replace(self.build, recorder=recorder.verilog(watch, paths), recorded=paths)
 

@@ -1,4 +1,4 @@
-"""The chance of a stall, as `hdl/stall_dice.sv` takes it."""
+"""The chance of a stall in a cycle, and its limits."""
 
 from cee_model.errors import InputError
 
@@ -8,7 +8,3 @@ MAX_STALL = 0.999
 def check_stall(chance: float) -> None:
     if not 0 <= chance <= MAX_STALL:
         raise InputError(f"the stall chance must be from 0 to {MAX_STALL}, not {chance}")
-
-
-def threshold(chance: float) -> int:
-    return int(chance * 2**32)

@@ -46,7 +46,6 @@ class CnnChecker(Checker[CnnJob, CnnReport]):
             written = [await self.device.tensor(index) for index in range(1, len(program.tensors))]
             for slot, number in enumerate(numbers):
                 self.compare(number, images[slot : slot + 1], [tensor[slot] for tensor in written])
-        self.report.finished = True
 
     def new_passes(self) -> list[list[int]]:
         """Of each pass that has ended since the last call: its cycles, words read, words written and end in ns."""

@@ -28,6 +28,7 @@ class CnnJob(Job[CnnReport]):
 
     LONG_RUN = 100_000
 
+    top: str = "cnn_engine"
     network: Network
     engine: Engine
     batch: int = 1  # images for each launch
@@ -62,7 +63,7 @@ class CnnJob(Job[CnnReport]):
         passes = sum(len(self.programs[len(batch)].passes) for batch in self.batches())
         parameters = {**self.engine.parameters, "MEMORY_WORDS": self.memory_words}
         seconds = cycles * _PATIENCE[self.simulator] + self.count
-        return Plan("cnn_engine", "cnn_harness", parameters, cycles, seconds, passes, "passes")
+        return Plan("cnn_harness", parameters, cycles, seconds, passes, "passes")
 
     def new_report(self) -> CnnReport:
         layers = [LayerReport(name=layer.name, macs=layer.macs * self.count) for layer in self.network.layers]

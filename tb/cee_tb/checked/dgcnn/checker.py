@@ -1,19 +1,20 @@
 """Sends a job's tokens a chunk at a time, and checks what each layer gave."""
 
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from torch import Tensor
 
 from cee_host import layout
-from cee_host.dgcnn import timing
+from cee_host.dgcnn.driver import Results
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
 from cee_tb.checked.checker import Checker, StoppedError
 from cee_tb.checked.dgcnn import capture
 from cee_tb.checked.dgcnn.compare import Comparison, compare, wrong_count
-from cee_tb.checked.dgcnn.harness import HARNESSES, Placement
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.dgcnn.report import DgcnnReport
 from cee_tb.checked.dgcnn.stages import read_tokens
@@ -21,18 +22,31 @@ from cee_tb.kit import clocking
 
 CHUNK_VALUES = 1 << 23  # of all layers together
 CHUNK_TOKENS = 4096
-SHORT_JOB = 8  # about the most tokens in the launch whose size is drawn
+
+# Where a buffer lies in its pages, which are always drawn from the seed.
+#   timed: always the same, so that the cycles do not depend on the seed
+#   straddling: its last word is the first of a page, and so is a burst of its own
+Placement = Literal["timed", "straddling", "anywhere"]
 
 
 class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
     def __init__(self, dut: Any, job: DgcnnJob) -> None:
         super().__init__(dut, job)
-        self.model = load_model(job.model)
-        self.config, self.tokens = self.model.config, load_tokens(job.input, self.model.config)
-        self.harness = HARNESSES[job.top](dut, job, self.model, self.random)
-        self.latency = timing.predict(self.config, job.lanes, job.rtl).latency_cycles
+        self.model, self.config, self.tokens = load_model(job.model), job.config, load_tokens(job.input, job.config)
+        self.read_back: Results | None = None  # by the host after the latest launch, if there is a host
         self.report.saturated_inputs = self.tokens.saturated
         dut.record.value = 0
+
+    @abstractmethod
+    async def send_weights(self) -> None: ...
+
+    @abstractmethod
+    async def send_tokens(self, tokens: Tensor, *addresses: int) -> None:
+        """Returns when every token has its result."""
+
+    def place(self, tokens: int, placement: Placement) -> tuple[int, ...]:
+        """The addresses of the input and the output, if there is a memory."""
+        return ()
 
     async def check(self) -> None:
         await self.load_weights()
@@ -45,30 +59,30 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
 
     def patience(self, transfers: int) -> float:
         """Cycles after which this many transfers must have hung."""
-        return 4 * (transfers + 200) / (1 - self.job.stall) + 4 * (self.latency + self.job.memory_latency)
+        return 4 * (transfers + 200) / (1 - self.job.stall) + 4 * (self.job.latency + self.job.memory_latency)
 
     async def load_weights(self) -> None:
         beats = len(layout.weight_image(self.model)) // self.job.lanes + 10 * self.config.layers
-        if not await self.ends_within(self.patience(beats), self.harness.load_weights()):
+        if not await self.ends_within(self.patience(beats), self.send_weights()):
             raise StoppedError("the weights did not finish loading")
 
     async def run(self, numbers: Sequence[int], placement: Placement) -> tuple[capture.Capture, Comparison]:
         """Send these tokens, and check every stage."""
         config, lanes = self.config, self.job.lanes
         tokens = read_tokens(self.tokens, numbers)
-        addresses = self.harness.place(len(tokens), placement)
+        addresses = self.place(len(tokens), placement)
         self.launching(numbers, *addresses)
         self.dut.record.value = 1
         await clocking.cycles(self.dut, 1)
         transfers = len(tokens) * (config.length // lanes + config.classes)
-        ended = await self.ends_within(self.patience(transfers), self.harness.run(tokens, *addresses))
+        ended = await self.ends_within(self.patience(transfers), self.send_tokens(tokens, *addresses))
         await clocking.cycles(self.dut, 16)  # a stray beat would show now
         self.dut.record.value = 0
         await clocking.cycles(self.dut, 2)
 
         seen = capture.read(Path(), config, lanes)
-        if ended and self.harness.results and len(seen.results) == len(tokens):
-            seen = seen.as_read_back(self.harness.results)
+        if ended and self.read_back and len(seen.results) == len(tokens):
+            seen = seen.as_read_back(self.read_back)
         found = compare(self.model, tokens, numbers, seen)
         for first in found.firsts:
             self.report.note(first)
@@ -100,11 +114,6 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
             cycles += int(seen.result_cycles[-1] - seen.result_cycles[0])
             intervals += len(seen.result_cycles) - 1
         report.cycles_per_token = round(cycles / intervals, 2)
-        if self.job.top == "accelerator":
-            # At least two words each way, so that the last bursts are not also the first.
-            count = self.random.randint(2, SHORT_JOB) + layout.WORD // (2 * self.config.length)
-            await self.run(sorted(n % len(self.tokens) for n in range(count)), "straddling")
-        report.finished = True
 
     def account(self, seen: capture.Capture, found: Comparison) -> None:
         report, results = self.report, seen.results

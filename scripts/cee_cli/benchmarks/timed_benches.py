@@ -12,13 +12,13 @@ from cocotbext.axi import AxiStreamBus, AxiStreamSink, AxiStreamSource
 from cee_host import layout
 from cee_model.folder import load_model
 from cee_model.tokens import load_tokens
-from cee_tb.checked.dgcnn.checker import DgcnnChecker
+from cee_tb.checked.dgcnn.tops import PipelineChecker
 from cee_tb.checked.job import receive
 from cee_tb.kit import clocking
 
 
-async def _loaded(dut: Any) -> DgcnnChecker:
-    checker = DgcnnChecker(dut, receive("job", Path()))
+async def _loaded(dut: Any) -> PipelineChecker:
+    checker = PipelineChecker(dut, receive("job", Path()))
     await clocking.start(dut)
     await checker.load_weights()
     return checker
@@ -34,7 +34,7 @@ async def _timed(work: Coroutine[Any, Any, None]) -> None:
 async def every_layer(dut: Any) -> None:
     checker = await _loaded(dut)
     await _timed(checker.check_input())
-    assert checker.report.passed, checker.report.failure()
+    assert checker.report.first_mismatch is None, checker.report.failure()
 
 
 @cocotb.test()
@@ -43,7 +43,7 @@ async def unchecked(dut: Any) -> None:
 
     async def send() -> None:
         for numbers in checker.chunks():
-            await checker.harness.run(checker.tokens.read(numbers.start, numbers.stop))
+            await checker.send_tokens(checker.tokens.read(numbers.start, numbers.stop))
 
     await _timed(send())
 
