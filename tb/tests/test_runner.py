@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from cee_model.errors import InputError
-from cee_tb.toolchain import launcher, runner, tools
+from cee_tb.toolchain import runner, tools
 from cee_tb.toolchain.build import Build, BuildError
 
 RTL = """
@@ -84,7 +84,7 @@ def test_a_truncated_build_is_rebuilt(build, run):
 
 @pytest.mark.only("icarus")
 def test_a_python_with_no_shared_library_is_told_what_to_install(build, run, monkeypatch):
-    monkeypatch.setattr(launcher, "find_libpython", lambda: None)
+    monkeypatch.setattr(tools, "find_libpython", lambda: None)
     with pytest.raises(InputError, match=r"apt install libpython3\.\d+"):
         run(build)
 

@@ -11,7 +11,7 @@ from cee_host import design
 from cee_host.layout import MEMORY_LATENCY
 from cee_tb.checked.report import Report
 from cee_tb.checked.taps import Watch
-from cee_tb.toolchain.launcher import Simulator
+from cee_tb.toolchain.build import Simulator
 
 R = TypeVar("R", bound=Report)
 

@@ -8,16 +8,20 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
+from cocotb_tools import config
+
 from cee_host import design
 from cee_model.errors import InputError
-from cee_tb.toolchain import launcher, process, tools
+from cee_tb.toolchain import process, tools
 from cee_tb.toolchain.cache import cached
-from cee_tb.toolchain.launcher import Simulator
 
 HARNESSES = Path(__file__).parents[1] / "hdl"
 _TIMEOUT = 3600
 _COMPILERS = {"verilator": "verilator", "icarus": "iverilog"}
+_TIMESCALE = "1ns/1ns"
+_DUMPER = 'module dumper;\n  initial begin\n    $dumpfile("{0}.fst");\n    $dumpvars(0, {0});\n  end\nendmodule\n'
 
+Simulator = Literal["verilator", "icarus"]
 # What Verilator's flags make quick. "none" keeps cocotb's own flags, as a baseline.
 Tuning = Literal["build", "run", "none"]
 _OPTIMIZATION = {
@@ -46,14 +50,13 @@ class Build:
 
     @property
     def product_name(self) -> str:
-        return launcher.product_name(self.simulator, self.top)
+        return self.top if self.simulator == "verilator" else f"{self.top}.vvp"
 
     def product(self, tick: Callable[[], object] = lambda: None) -> Path:
         """The compiled simulation. `tick` is called now and then while it compiles."""
         files = self._snapshot()
         tool = tools.require(_COMPILERS[self.simulator])
-        flags = [Path(holder).read_bytes() for holder in (__file__, launcher.__file__)]
-        setting = (tool, tools.prefix(), version("cocotb"), flags)
+        setting = (tool, tools.prefix(), version("cocotb"), Path(__file__).read_bytes())  # this file has the flags
         shape = (self.simulator, self.top, sorted(self.parameters.items()), self.waves, self.tuning, self.coverage)
         return cached("builds", (setting, shape), files, lambda scratch: self._compile(list(files), scratch, tick))
 
@@ -68,19 +71,12 @@ class Build:
         return f"hdl/{path.name}"
 
     def _compile(self, files: list[str], scratch: Path, tick: Callable[[], object]) -> Path:
-        steps = launcher.build_commands(
-            self.simulator,
-            scratch,
-            top=self.top,
-            sources=[name for name in files if not design.is_header(Path(name))],
-            includes=["rtl", *sorted({str(Path(name).parent) for name in files})],
-            parameters=dict(self.parameters),
-            defines=["RECORDER"] if self.recorder else [],
-            waves=self.waves,
-        )
-        if self.simulator == "verilator":
-            steps[0] += self._verilator_flags(scratch)
-            steps[1] += self._make_flags()
+        """Paths are relative to `scratch`, so ccache shares objects and make meets no path with a space in it."""
+        tools.libpython()  # rather than find it missing after a long build
+        inputs = ["-DCOCOTB_SIM=1", *(["-DRECORDER"] if self.recorder else []), "-Irtl"]
+        inputs += [f"-I{folder}" for folder in sorted({str(Path(name).parent) for name in files})]
+        inputs += [name for name in files if not design.is_header(Path(name))]
+        steps = self._icarus(scratch, inputs) if self.simulator == "icarus" else self._verilator(scratch, inputs)
         log = scratch / "build.log"
         for step in steps:
             problem = process.run(step, scratch, _compiler_environment(), log, _TIMEOUT, tick)
@@ -90,6 +86,26 @@ class Build:
                 said = [line for line in lines if re.search(r"error|warning", line, re.IGNORECASE)]
                 raise BuildError("\n".join([f"{self.top} does not build:", *(said or lines)[:10]]))
         return scratch / self.product_name
+
+    def _icarus(self, scratch: Path, inputs: list[str]) -> list[list[str]]:
+        (scratch / "timescale.f").write_text(f"+timescale+{_TIMESCALE}\n")
+        command = ["iverilog", "-g2012", "-f", "timescale.f", "-s", self.top, "-o", self.product_name]
+        command += [f"-P{self.top}.{name}={value}" for name, value in self.parameters.items()]
+        if self.waves:
+            (scratch / "dumper.v").write_text(_DUMPER.format(self.top))
+            return [[*command, "-s", "dumper", *inputs, "dumper.v"]]
+        return [[*command, *inputs]]
+
+    def _verilator(self, scratch: Path, inputs: list[str]) -> list[list[str]]:
+        (scratch / "cocotb").symlink_to(config.share_dir.parent)
+        command = ["verilator", "--cc", "--exe", "--vpi", "--public-flat-rw", "--timescale", _TIMESCALE]
+        command += ["--top-module", self.top, "--prefix", "Vtop", "-Mdir", ".", "-o", self.product_name]
+        command += ["-LDFLAGS", "-Lcocotb/libs -lcocotbvpi_verilator", "cocotb/share/lib/verilator/verilator.cpp"]
+        command += [f"-G{name}={value}" for name, value in self.parameters.items()]
+        command += ["--trace-fst", "--trace-structs"] if self.waves else []
+        make = ["make", "-f", "Vtop.mk", f"-j{os.cpu_count()}", *_OPTIMIZATION[self.tuning]]
+        make += ["OBJCACHE=ccache"] if tools.locate("ccache") else []
+        return [[*command, *inputs, *self._verilator_flags(scratch)], make]
 
     def _verilator_flags(self, scratch: Path) -> list[str]:
         flags = ["--no-timing", "-Wno-lint", "-Wno-UNOPTFLAT"]  # `cee lint` looks at those
@@ -109,10 +125,6 @@ class Build:
             return [*flags, "--output-split", "200000", "--output-split-cfuncs", "2000"]
         # Less code for the compiler: about half its time, and a fortieth of the speed.
         return [*flags, "--unroll-count", "1", "-fno-expand", "--output-split", "0"]
-
-    def _make_flags(self) -> list[str]:
-        flags = [f"-j{os.cpu_count()}", *_OPTIMIZATION[self.tuning]]
-        return [*flags, "OBJCACHE=ccache"] if tools.locate("ccache") else flags
 
 
 def _compiler_environment() -> dict[str, str]:

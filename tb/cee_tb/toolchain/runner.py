@@ -37,43 +37,23 @@ def run(
     `only` is a regular expression for test names. After `max_failures` failures the rest do not run; 0 is no limit.
     """
     folder = folder.absolute()
-    (folder / build.product_name).symlink_to(build.product())
-    results, log = folder / "results.xml", folder / "simulation.log"
-    command, env = launcher.run_command(
-        build.simulator,
-        folder / build.product_name,
-        top=build.top,
-        bench=bench,
-        only=only,
-        seed=seed,
-        waves=build.waves,
-        plus_args=[*_plus_args(build, seed), *plus_args],
-        extra_env={
-            "COCOTB_RESULTS_FILE": str(results),
-            "COCOTB_MAX_FAILURES": str(max_failures),
-            "COCOTB_ANSI_OUTPUT": "0",
-            "COCOTB_TRUST_INERTIAL_WRITES": str(int(build.simulator == "verilator")),
-            "COCOTB_REWRITE_ASSERTION_FILES": bench.name,
-            VARIABLE: json.dumps(dict(build.parameters if settings is None else settings)),
-        },
-    )
-    env["OMP_NUM_THREADS"] = "1"  # the model's tensors are small, and other runs want the cores
+    product, results, log = folder / build.product_name, folder / "results.xml", folder / "simulation.log"
+    product.symlink_to(build.product())
+    env = launcher.environment(build, bench, seed) | {
+        "COCOTB_RESULTS_FILE": str(results),
+        "COCOTB_MAX_FAILURES": str(max_failures),
+        VARIABLE: json.dumps(dict(build.parameters if settings is None else settings)),
+    }
+    if only:
+        env["COCOTB_TEST_FILTER"] = only
     if build.coverage:
         env[BINS_VARIABLE] = str(folder / "coverage.bins")
-    problem = process.run(command, folder, env, log, timeout, tick)
+    problem = process.run([*launcher.command(build, product, seed), *plus_args], folder, env, log, timeout, tick)
     return _verdict(results, log.read_text(errors="replace"), problem)
 
 
 def waves_file(build: Build, folder: Path) -> Path:
     return folder / f"{build.top}.fst"
-
-
-def _plus_args(build: Build, seed: int) -> list[str]:
-    if build.simulator == "icarus":
-        return ["-fst"] if build.recorder else []
-    # Verilator has no X, so registers start with noise instead. Not under coverage, where noise would count.
-    noise = [f"+verilator+rand+reset+{0 if build.coverage else 2}", f"+verilator+seed+{seed % (2**31 - 1) + 1}"]
-    return noise + (["--trace", "--trace-file", f"{build.top}.fst"] if build.waves else [])
 
 
 def _verdict(results: Path, log: str, problem: str | None) -> list[str]:

@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from find_libpython import find_libpython
 from platformdirs import user_cache_path
 
 from cee_model.errors import InputError
@@ -77,6 +79,18 @@ def require(name: str) -> str:
     found, oldest = _version(path, TOOLS[name].version_flag), TOOLS[name].oldest
     if [*map(int, found.split("."))] < [*map(int, oldest.split("."))]:
         raise InputError(f"{path} is version {found}, and {oldest} or later is needed; run `cee setup`")
+    return found
+
+
+def libpython() -> str:
+    """The simulator runs the bench by loading Python as a shared library."""
+    found: str | None = find_libpython()
+    if found is None:
+        package = f"libpython{sys.version_info.major}.{sys.version_info.minor}"
+        raise InputError(
+            f"simulation needs Python's shared library, and {sys.executable} has none; "
+            f"on Debian or Ubuntu run `sudo apt install {package}`, or else use a Python built with --enable-shared"
+        )
     return found
 
 
