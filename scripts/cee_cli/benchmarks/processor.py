@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from tabulate import tabulate
 from torch import Tensor
-from torch._dynamo.exc import BackendCompilerFailed
 
 from cee_cli.benchmarks import paper, workload
 from cee_host.dgcnn import timing
@@ -69,7 +68,9 @@ def _paths() -> dict[str, float]:
         print(f"Timing PyTorch: {name}", file=sys.stderr)
         try:
             rates[name] = max(size / _seconds(partial(function, values[:size].clone())) for size in BATCHES)
-        except BackendCompilerFailed as error:
+        except RuntimeError as error:
+            if "compiled" not in name:
+                raise
             raise InputError(f"torch.compile needs g++ and Python's headers: {str(error).splitlines()[0]}") from error
     return rates
 
