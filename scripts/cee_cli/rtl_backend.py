@@ -21,11 +21,10 @@ class RtlMismatchError(Exception):
 def rtl_logits(model: TextModel, folder: Path, vectors: Tensor) -> tuple[Tensor, Report]:
     """`model` is the one in `folder`. Every layer is checked on the way."""
     with tempfile.TemporaryDirectory(prefix="cee-rtl-") as name:
-        tokens, scratch = Path(name, "tokens.npy"), Path(name, "run")
+        tokens = Path(name, "tokens.npy")
         np.save(tokens, model.tokens(vectors).numpy())
-        scratch.mkdir()
         lanes = design.choose_lanes(model.network.config)
-        run = simulate(DgcnnJob(model=folder, input=tokens, lanes=lanes, top="accelerator"), scratch)
+        run = simulate(DgcnnJob(model=folder, input=tokens, lanes=lanes, top="accelerator"), Path(name))
         if not run.report.passed:
             raise RtlMismatchError(run.report.failure())
         return model.scale(torch.tensor(np.array(run.kept("logits")))), run.report

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cee_host import layout, registers
+from cee_host import design, layout, registers
 from cee_host.device import Device, Outcome, Transport
-from cee_model.arithmetic import Gate
 from cee_model.config import Config
 from cee_model.errors import InputError
 from cee_model.integer import IntegerModel
@@ -36,7 +34,7 @@ class Accelerator(Device):
                 await self.write("layer_select", layer)
                 dilations.append(await self.value("dilation"))
             formats = await self.read("formats")
-            shape = {**await self.read("shape"), **formats, "gate": get_args(Gate)[formats["gate"]]}
+            shape = {**await self.read("shape"), **formats, "gate": design.GATES[formats["gate"]]}
             self._network = Config.model_validate({**shape, "dilations": dilations})
         return self._network
 

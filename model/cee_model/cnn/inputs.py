@@ -127,9 +127,8 @@ def _rows(path: Path, shape: Shape, start: int, most: int) -> Tensor:
     rows = _mapped(path, shape)[start : start + most]  # mapped anew each time, so that its pages do not pile up
     finite = (np.abs(rows) <= np.finfo(np.float32).max).reshape(len(rows), -1).all(1)
     if not finite.all():
-        raise InputError(
-            f"{path}: the values must be finite float32 numbers, and input {start + finite.argmin()}'s are not"
-        )
+        first = start + finite.argmin()
+        raise InputError(f"{path}: the values must be finite float32 numbers, and input {first}'s are not")
     return torch.from_numpy(np.array(rows, np.float32, order="C")).view(-1, *shape)
 
 

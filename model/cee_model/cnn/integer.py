@@ -25,10 +25,8 @@ def taps(x: Tensor, window: Window, value: int = 0) -> Iterator[Tensor]:
     x, (height, width) = padded(x, window, value), window.size
     for row in range(window.kernel[0]):
         for column in range(window.kernel[1]):
-            moved = x[
-                ..., row * window.dilation[0] :: window.stride[0], column * window.dilation[1] :: window.stride[1]
-            ]
-            yield moved[..., :height, :width]
+            top, left = row * window.dilation[0], column * window.dilation[1]
+            yield x[..., top :: window.stride[0], left :: window.stride[1]][..., :height, :width]
 
 
 def convolve(x: Tensor, conv: Conv) -> Tensor:

@@ -12,10 +12,7 @@ from cee_tb.toolchain import process, tools
 _TOPS = ["accelerator", "cnn_engine"]
 _CORNERS = [
     (1, Config(length=1, dilations=(1,), gate="glu", data_frac=6, weight_frac=0, fc_frac=0, classes=1)),
-    (
-        2,
-        Config(length=6, dilations=(16, 5), gate="input", data_frac=12, weight_frac=7, fc_frac=15, classes=512),
-    ),
+    (2, Config(length=6, dilations=(16, 5), gate="input", data_frac=12, weight_frac=7, fc_frac=15, classes=512)),
     (32, Config(length=32, dilations=(16,), gate="glu", data_frac=8, weight_frac=6, fc_frac=15, classes=67)),
 ]
 

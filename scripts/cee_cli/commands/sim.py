@@ -2,6 +2,7 @@
 
 import tempfile
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
@@ -57,40 +58,30 @@ def run(args: Namespace) -> bool:
     return report.passed
 
 
-def _text_rows(text: str | None, events: list[Event] | None) -> list[Row]:
-    rows = [] if text is None else [("Text", printable(text))]
+def _text_rows(text: str | None, events: list[Event] | None) -> Iterator[Row]:
+    if text is not None:
+        yield "Text", printable(text)
     for event in events or []:
-        rows += [
-            (
-                "Event",
-                printable(f"{event.type}  {event.trigger}  [{event.start}, {event.end})  score {event.score:.2f}"),
-            )
-        ]
-    return rows + ([("Event", "none")] if events == [] else [])
+        span = f"[{event.start}, {event.end})"
+        yield "Event", printable(f"{event.type}  {event.trigger}  {span}  score {event.score:.2f}")
+    if events == []:
+        yield "Event", "none"
 
 
-def _saturation_rows(report: DgcnnReport) -> list[Row]:
-    rows = []
+def _saturation_rows(report: DgcnnReport) -> Iterator[Row]:
     if report.saturated_inputs:
-        rows += [("Input", f"{report.saturated_inputs:,} values saturated: they were too large for 16 bits.")]
-    if report.saturated_values:
-        counts = report.saturated_by_layer
-        worst = counts.index(max(counts))
+        yield "Input", f"{report.saturated_inputs:,} values saturated: they were too large for 16 bits."
+    if total := report.saturated_values:
+        most, tokens = max(report.saturated_by_layer), f"{report.saturated_tokens:,} of {report.tokens:,} tokens"
+        worst = report.saturated_by_layer.index(most)
         where = "the logits" if worst == report.layers_checked else f"layer {worst}"
-        rows += [
-            (
-                "Range",
-                f"{report.saturated_values:,} values saturated inside the network, in {report.saturated_tokens:,} of "
-                f"{report.tokens:,} tokens: they were clamped to 16 bits.\n"
-                f"Of those, {counts[worst]:,} are in {where}, which is the most.",
-            )
-        ]
-    return rows
+        clamped = f"{total:,} values saturated inside the network, in {tokens}: they were clamped to 16 bits."
+        yield "Range", f"{clamped}\nOf those, {most:,} are in {where}, which is the most."
 
 
-def _passing_rows(report: DgcnnReport) -> list[Row]:
+def _passing_rows(report: DgcnnReport) -> Iterator[Row]:
     if not report.passed:
-        return []
+        return
     cycles = [
         f"A result comes out every {report.cycles_per_token:g} cycles.",
         f"A lone token takes {report.latency_cycles} cycles to pass all layers, "
@@ -98,6 +89,6 @@ def _passing_rows(report: DgcnnReport) -> list[Row]:
     ]
     if report.job_cycles:
         cycles += [f"All tokens take {report.job_cycles:,} cycles, with reading them and writing the results."]
+    yield "Cycles", "\n".join(cycles)
     layers = f"{report.layers_checked} of {report.layers_checked} layers"
-    verdict = f"{layers} and the logits equal the model bit for bit, on {report.tokens:,} tokens."
-    return [("Cycles", "\n".join(cycles)), ("PASS", verdict)]
+    yield "PASS", f"{layers} and the logits equal the model bit for bit, on {report.tokens:,} tokens."

@@ -26,18 +26,13 @@ def run(args: Namespace) -> bool:
     for vec, cu in combinations_with_replacement(SIZES, 2):
         row: dict[str, Any] = {"vec": vec, "cu": cu}
         try:
-            row["cycles_per_image"] = (
-                sum(cycles.predict(Program(network, Engine.sized(vec, cu), args.batch))) // args.batch
-            )
-            row["utilization"] = macs / (vec * cu * row["cycles_per_image"])
+            each = sum(cycles.predict(Program(network, Engine.sized(vec, cu), args.batch))) // args.batch
+            rows.append(row | {"cycles_per_image": each, "utilization": macs / (vec * cu * each)})
         except InputError as error:
-            row["refused"] = printable(str(error))
-        rows.append(row)
-    if all("refused" in row for row in rows):
+            rows.append(row | {"refused": printable(str(error))})
+    if not (possible := [row for row in rows if "refused" not in row]):
         raise InputError(rows[-1]["refused"])
     if args.plot:
-        plots.sweep(
-            [row for row in rows if "refused" not in row], f"{args.network.stem}, batch {args.batch}", args.plot
-        )
+        plots.sweep(possible, f"{args.network.stem}, batch {args.batch}", args.plot)
     print(json.dumps({"arrays": rows}) if args.json else tabulate(rows, "keys", floatfmt=".1%", intfmt=","))
     return True

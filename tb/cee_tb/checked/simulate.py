@@ -37,7 +37,7 @@ class Run(Generic[R]):
 
 
 def simulate(job: Job[R], folder: Path, waves: Path | None = None) -> Run[R]:
-    """Check every layer of the RTL on the job's input. `folder` must be empty; `waves` names an FST file to write."""
+    """Check every layer of the RTL. `folder` is for this run alone; `waves` is an FST file to write."""
     simulation = _Simulation(job)
     report = simulation.run(simulation.build, folder, "Simulating")
     finding, shown = simulation.find_cause(report, folder), None

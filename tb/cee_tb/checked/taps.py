@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field
 
 Radix = Literal["signed", "dec", "hex"]
+Expected = Callable[[int], ArrayLike]  # from a beat's number to its lanes, the lowest first
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Tap:
     signal: str  # its path from the harness
     valid: str  # signals beside it, with spaces between, that are all high on a beat
     beats: range
-    expected: Callable[[int], ArrayLike]  # a beat's lanes, the lowest first
+    expected: Expected
     radix: Radix = "signed"
     width: int | None = None  # of a lane; by default they fill the signal
     when: str = "1"  # in Verilog: a further condition for a beat,
@@ -42,8 +43,8 @@ class Tap:
         return low + width - 1, low
 
 
-def repeating(values: ArrayLike, beats: int = 1) -> Callable[[int], ArrayLike]:
-    """For `Tap.expected`: one token's or image's values, in so many beats, wherever it comes in its launch."""
+def repeating(values: ArrayLike, beats: int = 1) -> Expected:
+    """One token's or image's values, in so many beats, wherever it comes in its launch."""
     rows = list(np.asarray(values).reshape(beats, -1))
     return lambda beat: rows[beat % beats]
 

@@ -1,6 +1,5 @@
 """The stages that a value of the CNN engine passes through, and what the golden model expects of each."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,10 +14,11 @@ from cee_host.layout import WORD
 from cee_model.cnn import integer
 from cee_model.cnn.network import SCALE_FRAC, Conv, Layer, Network, Pair, Window
 from cee_tb.checked.cnn.report import PixelMismatch
-from cee_tb.checked.taps import Radix, Tap, Watch, repeating, write_taps
+from cee_tb.checked.taps import Expected, Radix, Tap, Watch, repeating, write_taps
 
 _ENGINE = "u_cnn_engine"
 _DATAPATH = f"{_ENGINE}.u_datapath"
+_READ_PATH = "the memory read path, for the"
 _SHOWN = 9  # values of a list in a message
 
 
@@ -30,18 +30,16 @@ def explain(layer: Layer, tensors: list[Tensor], channel: int, row: int, column:
     pixels = _under(layer.pool.window, row, column, trace.y.shape[2:]) if layer.pool else [(row, column)]
     y, x = pixels[0]
     at = (0, channel, y, x)
-    scale = f"{trace.scales.expand_as(trace.sums)[at]}/2^{SCALE_FRAC}"
     if isinstance(core, Conv):
         group = source.chunk(core.groups)[channel * core.groups // layer.shape[0]]
         seen = torch.stack([tap[:, y, x] for tap in integer.taps(group, core.window)], 1)
         lines = [f"The inputs are {_listed(seen)}, and the weights are {_listed(core.weight[channel])}."]
-        lines += [
-            f"With the bias {core.bias[channel]} their products add up to {trace.sums[at]}, to be scaled by {scale}."
-        ]
+        total = f"With the bias {core.bias[channel]} their products add up to {trace.sums[at]}"
     else:
         seen = source[max(channel - core.reach, 0) : channel + core.reach + 1, y, x]
         lines = [f"The input is {source[channel, y, x]}; with its neighbouring channels it is {_listed(seen)}."]
-        lines += [f"The LRN shifts it to {trace.sums[at]}, to be scaled by {scale}."]
+        total = f"The LRN shifts it to {trace.sums[at]}"
+    lines += [f"{total}, to be scaled by {trace.scales.expand_as(trace.sums)[at]}/2^{SCALE_FRAC}."]
     if layer.operand:
         lines += [f"The operand to {layer.operand.use} is {tensors[layer.operand.tensor][at]}."]
     lines += [f"That gives {trace.z.value[at]} after the rescaling, and {trace.y[at]} after the activation."]
@@ -83,32 +81,24 @@ class _Route:
         rows = repeating(words[:, blocks[0] : blocks[-1] + 1], height * each.conv.row_words)
         top, bottom = (y * conv.stride[0] - conv.padding[0] for y, _ in (self.under[0], self.under[-1]))
         needed = range(self.slot * height, (self.slot + 1) * height)[max(top, 0) : max(bottom + conv.span(0), 0)]
-        path, fetcher, blocks_at_fault = (
-            "the memory read path, for the",
-            f"{_DATAPATH}.u_row_fetcher",
-            "axi_reader or row_fetcher",
-        )
 
         def read(what: str, state: str, start: int, count: int) -> Tap:
             given = repeating(np.frombuffer(program.image, "<i2", count * WORD // 2, start * WORD), count)
             signal, when = f"{_ENGINE}.u_axi_reader.m_data", f"{_ENGINE}.{state}"
-            return Tap(f"{path} {what}", "axi_reader", signal, "m_valid", range(count), given, when=when)
+            return Tap(f"{_READ_PATH} {what}", "axi_reader", signal, "m_valid", range(count), given, when=when)
+
+        def fetched(what: str, port: str, valid: str, beats: range, given: Expected) -> Tap:
+            signal = f"{_DATAPATH}.u_row_fetcher.{port}"
+            return Tap(f"{_READ_PATH} {what}", "axi_reader or row_fetcher", signal, valid, beats, given)
 
         taps = [
             read("descriptor", "fetching", self.index, 1),
             read("weights", "loading", each.fields["parameters"], each.parameter_words),
-            Tap(
-                f"{path} input",
-                blocks_at_fault,
-                f"{fetcher}.s_data",
-                "is_input",
-                _times(needed, each.conv.row_words),
-                rows,
-            ),
+            fetched("input", "s_data", "is_input", _times(needed, each.conv.row_words), rows),
         ]
         if layer.operand:
             operand = self._pixel_by_pixel(self.tensors[layer.operand.tensor])
-            taps.append(Tap(f"{path} operand", blocks_at_fault, f"{fetcher}.operand", "take", self.pixels, operand))
+            taps.append(fetched("operand", "operand", "take", self.pixels, operand))
         windows, beats = _windows(conv, words.swapaxes(1, 2)[:, :, blocks]), _times(self.pixels, self.steps)
         return [*taps, _unit("the input's line buffer", "window_buffer", "u_input_buffer.m_data", beats, windows)]
 
@@ -120,11 +110,8 @@ class _Route:
             return replace(unit, radix=radix)
 
         if isinstance(core, Conv):
-            scales = trace.scales.expand_as(trace.sums)
-            taps = [
-                tap("the convolver", "convolver", "m_sums", trace.sums),
-                tap("the convolver", "convolver", "scales", scales, "dec"),
-            ]
+            convolver, scales = ("the convolver", "convolver"), trace.scales.expand_as(trace.sums)
+            taps = [tap(*convolver, "m_sums", trace.sums), tap(*convolver, "scales", scales, "dec")]
         else:  # the channels that fill the last block have neighbours, and so have factors
             factors = integer.lrn_factor(pad(x, (0, 0, 0, 0, 0, self.cu)), core)
             taps = [tap("the LRN unit", "lrn", "m_values", x), tap("the LRN unit", "lrn", "m_factors", factors, "dec")]
@@ -157,11 +144,11 @@ class _Route:
         """[rows, columns, the pass's channels]"""
         return np.asarray(pad(values[0], (0, 0, 0, 0, 0, self.cu)).split(self.cu)[self.tile].permute(1, 2, 0))
 
-    def _pixel_by_pixel(self, values: Tensor) -> Callable[[int], ArrayLike]:
+    def _pixel_by_pixel(self, values: Tensor) -> Expected:
         return repeating(self._tile(values), values[0, 0].numel())
 
 
-def _unit(stage: str, block: str, signal: str, beats: range, expected: Callable[[int], ArrayLike]) -> Tap:
+def _unit(stage: str, block: str, signal: str, beats: range, expected: Expected) -> Tap:
     return Tap(stage, block, f"{_DATAPATH}.{signal}", "m_valid", beats, expected)
 
 
@@ -176,7 +163,7 @@ def _position(window: Window, place: Pair, tap: Pair) -> Pair:
     return y, x
 
 
-def _windows(window: Window, words: NDArray[Any]) -> Callable[[int], ArrayLike]:
+def _windows(window: Window, words: NDArray[Any]) -> Expected:
     """What a line buffer gives at each beat. `words` is [rows, columns, vectors, lanes]."""
     height, width, parts, lanes = words.shape
     loops = (*window.size, *window.kernel, parts)

@@ -28,14 +28,7 @@ def watch(model: IntegerModel, file: TokenFile, lanes: int, top: str, wrong: Tok
     if wrong.layer == config.layers:
         taps = _classifier(model, trace, pipeline, beats, slot)
         if launch.addresses:
-            words = layout.result_bytes(config) // layout.WORD
-            values = np.frombuffer(layout.result_image(trace), "<i2")
-            signal, own = "u_accelerator.u_result_splitter.m_data", range(slot * words, (slot + 1) * words)
-            split = Tap(
-                "the result splitter", "stream_splitter", signal, "m_valid m_ready", own, repeating(values, words)
-            )
-            output = launch.addresses[1]
-            taps += write_taps("u_accelerator", words * len(launch.items), lambda n: output + n * layout.WORD, split)
+            taps += _write_path(trace, launch.addresses[1], slot, len(launch.items))
         return Watch(taps, launch.time_ns, wrong.index)
 
     beat, reach = wrong.index // lanes, -(-config.dilations[wrong.layer] // lanes)
@@ -60,6 +53,14 @@ def _read_path(tokens: Tensor, address: int, words: range) -> list[Tap]:
         address_tap(stage, "axi_reader", f"{reader}.m_axi_ar", words, lambda n: address + n * layout.WORD),
         Tap(stage, "axi_reader", f"{reader}.m_data", "m_valid m_ready", words, data),
     ]
+
+
+def _write_path(trace: Trace, address: int, slot: int, tokens: int) -> list[Tap]:
+    values = np.frombuffer(layout.result_image(trace), "<i2")
+    words, signal = len(values) // _WORD_VALUES, "u_accelerator.u_result_splitter.m_data"
+    own = range(slot * words, (slot + 1) * words)
+    split = Tap("the result splitter", "stream_splitter", signal, "m_valid m_ready", own, repeating(values, words))
+    return write_taps("u_accelerator", words * tokens, lambda n: address + n * layout.WORD, split)
 
 
 def _layer(model: IntegerModel, trace: Trace, n: int, pipeline: str, count: int, beat: range, near: range) -> list[Tap]:
@@ -92,7 +93,8 @@ def _classifier(model: IntegerModel, trace: Trace, pipeline: str, beats: range, 
     y = trace.layers[-1].y.long().view(count, 1, -1)
     weights = model.fc_weight.long().unflatten(1, (count, -1)).transpose(0, 1)
     dots, row = (weights * y).sum(-1), layout.result_rows(trace)[0]
-    logits, fifo, array = repeating(row[:-2]), f"{pipeline}.u_result_fifo", f"{unit}.u_dot_products"
+    logits, result = repeating(row[:-2]), repeating(row[:-1])
+    fifo, array = f"{pipeline}.u_result_fifo", f"{unit}.u_dot_products"
     memory, own = ("the classifier's weight memory", "classifier"), "classifier"
     return [
         Tap("the wiring into the classifier", "pipeline", f"{unit}.s_data", "s_valid", beats, repeating(y, count)),
@@ -103,7 +105,5 @@ def _classifier(model: IntegerModel, trace: Trace, pipeline: str, beats: range, 
         Tap("the logits' rounding", own, f"{unit}.logits_q", "logits_valid", token, logits),
         Tap("the argmax", "argmax", f"{unit}.u_argmax.m_index", "m_valid", token, repeating(row[-2])),
         Tap("the flags", "pipeline", f"{unit}.m_flags", "m_valid", token, repeating(row[-1]), "dec"),
-        Tap(
-            "the result FIFO", "stream_fifo", f"{fifo}.m_data", "m_valid m_ready", token, repeating(row[:-1]), width=16
-        ),
+        Tap("the result FIFO", "stream_fifo", f"{fifo}.m_data", "m_valid m_ready", token, result, width=16),
     ]

@@ -45,7 +45,7 @@ class AxiSystem(Bench):
             self.channels[name].queue_occupancy_limit = 16  # a memory with many bursts open
         self.readable = self.writable = range(0)
         self.fault: tuple[str, int, AxiResp] | None = None  # on "r" or "b", after so many good responses
-        self._forget_bursts()
+        self.beats_due = self.responses_due = 0
         self._corrupt("r")
         self._corrupt("b")
         self.monitors = {
@@ -98,11 +98,8 @@ class AxiSystem(Bench):
         await RisingEdge(self.dut.clk)
         await clocking.reset(self.dut)
         await RisingEdge(self.dut.clk)
-        self._forget_bursts()
-        self.assert_quiet()
-
-    def _forget_bursts(self) -> None:
         self.beats_due = self.responses_due = 0
+        self.assert_quiet()
 
     def _corrupt(self, name: str) -> None:
         send = self.channels[name].send

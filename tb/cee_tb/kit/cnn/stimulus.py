@@ -65,22 +65,13 @@ def every_feature(rng: Generator, channels: int) -> Network:
 
     full, small = (channels, 4, 3), (channels, 2, 2)
     overlapping = Pool(Window((2, 2), (3, 2), (2, 1), padding=(1, 0)), "max")
+    dilated, mean = Window((2, 2), (2, 1), dilation=(2, 1), padding=(1, 0)), Pool(Window((1, 1), (2, 2)), "average")
     layers = (
         Layer("strided", 0, conv(3, Window((4, 3), (2, 2), (1, 2), padding=(0, 1))), full, 8, 1),
         Layer("gate", 1, conv(channels, Window((4, 3)), 2), full, 8, 1, Operand(1, "gate")),
         Layer("lrn", 2, random_lrn(rng, 2, 2**21), small, 8, 0, Operand(1, "add", 22), pool=overlapping),
-        Layer(
-            "dilated",
-            3,
-            conv(channels, Window((2, 2), (2, 1), dilation=(2, 1), padding=(1, 0))),
-            small,
-            8,
-            1,
-            relu=True,
-        ),
-        Layer(
-            "near", 4, random_lrn(rng, 1, 2**21), (channels, 1, 1), 8, 0, pool=Pool(Window((1, 1), (2, 2)), "average")
-        ),
+        Layer("dilated", 3, conv(channels, dilated), small, 8, 1, relu=True),
+        Layer("near", 4, random_lrn(rng, 1, 2**21), (channels, 1, 1), 8, 0, pool=mean),
         Layer("last", 5, conv(channels, Window((1, 1)), outputs=3), (3, 1, 1), 8, 1),
     )
     return Network((3, 5, 4), 8, layers)

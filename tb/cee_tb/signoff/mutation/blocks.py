@@ -25,20 +25,18 @@ def discover(benches: Path, names: Sequence[str] | None = None) -> list[Block]:
     """The blocks of the rtl/ that lies beside `benches`: all, or those named by themselves or by their folder."""
     benches = benches.resolve()
     rtl = benches.parent / "rtl"
-    modules = [name for name, path in design.modules(rtl).items() if design.is_module(path)]
+    modules = {name: path for name, path in design.modules(rtl).items() if design.is_module(path)}
     if not modules:
         raise InputError(f"{rtl} holds no modules")
-    paths = design.modules(rtl)
-    aliases = {name: {name, paths[name].parent.name, f"rtl/{paths[name].parent.name}"} for name in modules}
+    aliases = {name: {name, path.parent.name, f"rtl/{path.parent.name}"} for name, path in modules.items()}
     asked = {name.rstrip("/") for name in names or modules}
     if unknown := sorted(asked.difference(*aliases.values())):
         raise InputError(f"{rtl} has no module or folder named {', '.join(unknown)}")
-    return [_block(name, rtl, benches) for name in modules if asked & aliases[name]]
+    chosen = {name: path.parent.relative_to(rtl) for name, path in modules.items() if asked & aliases[name]}
+    return [_block(name, rtl, benches / group / f"test_{name}.py") for name, group in chosen.items()]
 
 
-def _block(name: str, rtl: Path, benches: Path) -> Block:
-    group = design.modules(rtl)[name].parent.relative_to(rtl)
-    bench = benches / group / f"test_{name}.py"
+def _block(name: str, rtl: Path, bench: Path) -> Block:
     if not bench.exists():
         raise InputError(f"{name} has no bench: {bench} is missing")
     declared = runpy.run_path(str(bench))

@@ -121,6 +121,5 @@ def _mutant(number: int, command: str, module: Any) -> Mutant:
     owner = cell["type"] if cell["hide_name"] else options["cell"]
     signal = f" ({options['wire']}[{options['wirebit']}])" if "wire" in options else ""
     change = _CHANGES[options["mode"]].format(**options)
-    return Mutant(
-        number, command, file, int(line), f"{options['port']}[{options['portbit']}] of {owner}{signal} {change}"
-    )
+    pin = f"{options['port']}[{options['portbit']}]"
+    return Mutant(number, command, file, int(line), f"{pin} of {owner}{signal} {change}")

@@ -70,9 +70,8 @@ class Evidence:
     @cached_property
     def tallies(self) -> dict[str, Tally]:
         counts = [count for bins in self.bins.values() for count in bins.values()]
-        return {kind: self.tally(kind) for kind in code.KINDS} | {
-            "functional": Tally(len(counts), sum(map(bool, counts)))
-        }
+        functional = Tally(len(counts), sum(map(bool, counts)))
+        return {kind: self.tally(kind) for kind in code.KINDS} | {"functional": functional}
 
     def feature_problems(self, feature: plan.Feature) -> list[str]:
         return feature.problems(self.results + self.deferred, self.bins, self.signoff)
@@ -106,15 +105,13 @@ class Evidence:
         return found
 
     def summary(self) -> dict[str, Any]:
+        mutants = self.mutation
+        mutation = {"mutation": mutants.held.score, "mutation_folders": mutants.scores} if mutants else {}
         return {
             "passed": not self.problems,
             **{kind: tally.score for kind, tally in self.tallies.items()},
             "waived": round(max(tally.waived_percent for tally in self.tallies.values()), 2),
-            **(
-                {"mutation": self.mutation.held.score, "mutation_folders": self.mutation.scores}
-                if self.mutation
-                else {}
-            ),
+            **mutation,
             "python": round(self.python["totals"]["percent_covered"], 2),
             "raw": {kind: tally.raw for kind, tally in self.tallies.items()},
             "tests": Counter(result.status for result in self.results),
