@@ -35,9 +35,8 @@ def parser() -> argparse.ArgumentParser:
         sub.add_argument("--stall", type=float, default=0.0, metavar="P", help="chance of a stall each cycle")
         sub.add_argument("--seed", type=int, default=1, metavar="S", help="draws stalls, addresses and job sizes")
         add_rtl_option(sub)
-        sub.add_argument(
-            "--waves", action="store_true", help="record the failure, or all of a passing run, in build/waves/"
-        )
+        waves = "record the failure, or all of a passing run, in build/waves/"
+        sub.add_argument("--waves", action="store_true", help=waves)
         sub.add_argument("--dump", type=Path, metavar="OUT.npz", help=f"save {dumped}")
 
     command("setup", "install the EDA tools and print their versions")
@@ -90,9 +89,8 @@ def parser() -> argparse.ArgumentParser:
     report.add_argument("--signoff", action="store_true", help="with those of `make signoff`")
 
     mutate = command("mutate", "plant faults in the RTL of a checkout, and run the benches on each")
-    mutate.add_argument(
-        "blocks", nargs="*", metavar="BLOCK", help="blocks, or folders of rtl/ such as common (default: every block)"
-    )
+    blocks = "blocks, or folders of rtl/ such as common (default: every block)"
+    mutate.add_argument("blocks", nargs="*", metavar="BLOCK", help=blocks)
     mutate.add_argument("--seed", type=int, default=1, metavar="S", help="chooses the sample of faults (default: 1)")
 
     add_rtl_option(command("lint", "check the RTL with verilator -Wall"))

@@ -19,7 +19,7 @@ from cee_model.cnn.network import Network
 from cee_model.cnn.onnx_import import load_onnx
 from cee_model.cnn.quantize import calibrate, outline
 from cee_tb.checked.cnn.job import CnnJob
-from cee_tb.kit.stalls import check_stall
+from cee_tb.checked.job import check_stall
 
 
 def run(args: Namespace) -> bool:

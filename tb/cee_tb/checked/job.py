@@ -9,11 +9,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from cee_host import design
 from cee_host.layout import MEMORY_LATENCY
+from cee_model.errors import InputError
 from cee_tb.checked.report import Report
 from cee_tb.checked.taps import Watch
 from cee_tb.toolchain.build import Simulator
 
 R = TypeVar("R", bound=Report)
+MAX_STALL = 0.999
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,11 @@ class Job(ABC, Generic[R]):
         words = ["cee", *self.arguments(), "--sim", self.simulator, "--stall", self.stall, "--seed", self.seed]
         words += [] if self.rtl == design.RTL else ["--rtl", self.rtl]
         return shlex.join([*map(str, words), "--waves"])
+
+
+def check_stall(chance: float) -> None:
+    if not 0 <= chance <= MAX_STALL:
+        raise InputError(f"the stall chance must be from 0 to {MAX_STALL}, not {chance}")
 
 
 def send(value: Job[Any] | Report, folder: Path) -> None:

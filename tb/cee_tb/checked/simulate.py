@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from cee_host import design
 from cee_model.support.progress import Progress
 from cee_tb.checked import recorder, view
-from cee_tb.checked.job import Job, R, kept_file, receive, send
+from cee_tb.checked.job import Job, R, check_stall, kept_file, receive, send
 from cee_tb.checked.report import Report
 from cee_tb.checked.taps import Finding, Watch, first_wrong
-from cee_tb.kit.stalls import check_stall
 from cee_tb.toolchain import runner
 from cee_tb.toolchain.build import Build, BuildError
 
