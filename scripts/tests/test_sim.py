@@ -34,10 +34,10 @@ def test_the_stored_sentence_gives_its_event(cee, simulator):
 def test_new_text_goes_through_the_encoder_and_stays_text(cee, monkeypatch):
     _, vectors = load_text_model(SHIPPED).samples()[0]
     monkeypatch.setattr(TextModel, "embed", lambda self, text: vectors[8:12])
-    text = "'$收购"  # the trigger's vectors fall on the first two characters, and the rest gives the topic
+    text = "$'收购"  # the trigger's vectors fall on the first two characters
     done = cee("sim", f"--text={text}", "--json").json
     assert (done["passed"], done["tokens"], done["text"]) == (True, 4, text)
-    assert {event["trigger"] for event in done["events"]} == {"'$"}
+    assert {event["trigger"] for event in done["events"]} == {"$'"}
     assert f"--text={text}" in shlex.split(done["replay"])
 
 
