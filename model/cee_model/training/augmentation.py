@@ -37,6 +37,6 @@ def _spliced(first: Sample, second: Sample, joint: str) -> Sample:
     """The joint takes the place of the first one's full stop, if it has one."""
     first = first.part(slice(len(first.text.rstrip(FULL_STOPS))))
     blank = torch.zeros_like(second.targets[:1])
-    between = Sample(joint, blank, torch.ones_like(blank, dtype=first.weights.dtype))
-    texts, targets, weights = zip(first, between, second, strict=True)
-    return Sample("".join(texts), torch.cat(targets), torch.cat(weights))
+    targets = torch.cat([first.targets, blank, second.targets])
+    weights = torch.cat([first.weights, torch.ones_like(second.weights[:1]), second.weights])
+    return Sample(first.text + joint + second.text, targets, weights)
