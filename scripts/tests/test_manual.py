@@ -36,6 +36,7 @@ def checkout(tmp_path):
     """It also holds the corpus that the manual asks its reader to bring."""
     copy = shutil.copytree(ROOT, tmp_path / "checkout", ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
     (copy / ".venv").symlink_to(sys.prefix)
+    os.utime(copy / "pyproject.toml", (1, 1))  # or make might install this copy into the running environment
     event = {"type": "收购", "trigger": {"word": "收购", "span": [3, 5]}}
     records = [json.dumps({"text": f"{name}公司收购了一家工厂。", "events": [event]}) for name in "甲乙丙丁"]
     for name in ("train", "dev", "test"):
