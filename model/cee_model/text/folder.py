@@ -53,7 +53,7 @@ def load_text_model(path: Path | str = SHIPPED) -> TextModel:
 
 def save_text_model(model: TextModel, path: Path, examples: bytes | None = None) -> None:
     """Without new `examples`, a model keeps its old ones only in the folder that it was trained into."""
-    if examples is None and holds(path, model) and (path / EXAMPLES_FILE).exists():
+    if examples is None and (path / EXAMPLES_FILE).exists() and holds(path, model):
         examples = read_file(path, EXAMPLES_FILE)
     tensors = {
         "projection_weight": model.projection_weight,

@@ -16,7 +16,7 @@ from cee_model.text.front_end import AdapterShape, FrontEnd
 from cee_model.text.labels import Labels
 from cee_model.text.model import CHUNK_TOKENS, in_chunks
 from cee_model.training.adaptation import adapt
-from cee_model.training.evaluation import Evaluation, evaluate, score_logits, with_best_threshold
+from cee_model.training.evaluation import Evaluation, evaluate, with_best_threshold
 from cee_model.training.groups import type_groups
 from cee_model.training.head import train_head
 from cee_model.training.recipes import AdapterRecipe, HeadRecipe
@@ -51,7 +51,8 @@ def train(
 
     dev_logits = in_chunks(head, examples.dev_vectors, "scoring dev")
     labels = with_best_threshold(labels, dev, dev_logits)
-    if not (score := score_logits(labels, dev, dev_logits)).f1:
+    evaluation = evaluate(labels, dev, dev_logits)
+    if not (score := evaluation.classification).f1:
         raise InputError(
             f"the model finds none of the {score.labelled:,} triggers in dev, so it is not saved. The corpus may be "
             f"too small ({len(sentences):,} sentences), --epochs or --head-steps too few, or dev labelled otherwise"
@@ -63,7 +64,6 @@ def train(
         encoder_width=pretrained.width,
         adapter=AdapterShape(layers=adapter_recipe.layers, rank=adapter_recipe.rank),
         labels=labels,
-        has_examples=True,
     )
     chosen = examples.vectors[torch.randperm(len(examples.vectors))[:CALIBRATION_TOKENS]]
     config = calibrate(head.network, map(head.projection, torch.split(chosen.float(), CHUNK_TOKENS)))
@@ -77,7 +77,7 @@ def train(
         float_network=head.network,
     ).with_samples(SAMPLES)
     save_text_model(model, out, examples.to_bytes())
-    return model, evaluate(labels, dev, dev_logits)
+    return model, evaluation
 
 
 def labels_of(sentences: Sequence[Sentence], grouped: bool = False) -> Labels:

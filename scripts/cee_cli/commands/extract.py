@@ -1,7 +1,6 @@
 """`cee extract`: the events of each line of text, as the lines arrive."""
 
 import io
-import os
 import sys
 from argparse import Namespace
 from collections import deque
@@ -42,7 +41,7 @@ def run(args: Namespace) -> bool:
         print(f"FAIL  {error}", file=sys.stderr)
         return False
     except BrokenPipeError:  # the reader has all that it wants, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     return True
 
 
