@@ -1,97 +1,98 @@
-"""A float network, in the engine's layers and tensor numbering: what quantization starts from and is measured by."""
+"""A float network, in the engine's layers: what quantization starts from and is measured by."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d, max_pool2d
+from torch.nn.functional import layer_norm
 
-from cee_model.cnn.integer import lrn_energy, padded
-from cee_model.cnn.network import Operand, Pool, Shape, Window
-
-LOWEST = -(2**127)  # pads a maximum
+from cee_model.cnn import cores
+from cee_model.cnn.cores import Tensors
+from cee_model.cnn.graph import Graph, LayerNorm, Softmax, Step
 
 
 @dataclass(frozen=True)
-class FloatConv:
-    window: Window
-    groups: int
-    weight: Tensor  # [out channels, in channels / groups, *kernel]
-    bias: Tensor  # [out channels]
+class Clip:
+    """A ReLU, unless other bounds are given."""
 
-    @property
-    def copies(self) -> bool:
-        depthwise = self.weight.shape == (self.groups, 1, 1, 1)
-        return depthwise and bool((self.weight == 1).all() and (self.bias == 0).all())
-
-    def by_output(self, values: Tensor) -> Tensor:
-        """One value for each input channel, laid out as the weights are: `[out channels, in channels / groups]`."""
-        return values.view(self.groups, 1, -1).expand(-1, len(self.weight) // self.groups, -1).flatten(0, 1)
+    low: float = 0
+    high: float = math.inf
 
     def __call__(self, x: Tensor) -> Tensor:
-        window = self.window
-        return conv2d(padded(x, window), self.weight, self.bias, window.stride, 0, window.dilation, self.groups)
+        return x.clamp(self.low, self.high)
 
 
 @dataclass(frozen=True)
-class FloatLrn:
-    size: int
-    alpha: float
-    beta: float
-    bias: float
+class Curve:
+    """Any function of one value. The engine takes it from a table."""
 
-    def factor(self, energy: Tensor) -> Tensor:
-        return torch.pow(self.bias + self.alpha / self.size * energy, -self.beta)
+    function: Callable[[Tensor], Tensor]
 
     def __call__(self, x: Tensor) -> Tensor:
-        return x * self.factor(lrn_energy(x, self.size // 2))
+        return self.function(x)
 
 
 @dataclass(frozen=True)
-class FloatLayer:
-    name: str
-    source: int
-    core: FloatConv | FloatLrn
-    shape: Shape
-    macs: int = 0
-    operand: Operand | None = None
-    relu: bool = False
-    pool: Pool | None = None
+class Slopes:
+    """A PReLU."""
 
-    def before_pooling(self, tensors: list[Tensor]) -> Tensor:
-        y = self.core(tensors[self.source])
-        if self.operand:
-            other = tensors[self.operand.tensor]
-            y = y + other if self.operand.use == "add" else y.sigmoid() * other
-        return y.relu() if self.relu else y
+    below_zero: Tensor  # [channels]
 
-    def pooled(self, y: Tensor) -> Tensor:
-        if self.pool is None:
+    def __call__(self, x: Tensor) -> Tensor:
+        return x.where(x >= 0, x * self.below_zero.view(-1, 1, 1))
+
+
+Activation = Clip | Curve | Slopes
+
+
+@dataclass(frozen=True, kw_only=True)
+class FloatLayer(Step):
+    """activation(core · gain + bias, plus or times the operand).
+
+    A Softmax has no gain, bias or activation, and a LayerNorm has no activation. A Product has no bias. A layer that is
+    multiplied by its operand has no gain.
+    """
+
+    gain: Tensor = field(default_factory=lambda: torch.ones(1))  # one, or one for each channel and phase
+    bias: Tensor = field(default_factory=lambda: torch.zeros(1))  # likewise
+    activation: Activation | None = None
+
+    def before_operand(self, tensors: Tensors) -> Tensor:
+        x = cores.source(self, tensors)
+        if isinstance(self.core, Softmax):
+            return _softmax(x, self.core)
+        if isinstance(self.core, LayerNorm):
+            y = layer_norm(x.movedim(1, -1), x.shape[1:2], eps=self.core.epsilon).movedim(-1, 1)
+        else:
+            y = cores.sums(self, x, tensors, torch.finfo(x.dtype).min)
+        return y * cores.by_value(self, self.gain) + cores.by_value(self, self.bias)
+
+    def before_activation(self, tensors: Tensors) -> Tensor:
+        y = self.before_operand(tensors)
+        if self.operand is None:
             return y
-        window = self.pool.window
-        if self.pool.kind == "max":
-            return max_pool2d(padded(y, window, LOWEST), window.kernel, window.stride, 0, window.dilation)
-        return FloatConv(window, y.shape[1], _mean(window, y.shape[1]), torch.zeros(y.shape[1]))(y)
+        return y + cores.operand(self, tensors) if self.operand.use == "add" else y * cores.operand(self, tensors)
+
+    def activated(self, z: Tensor) -> Tensor:
+        return self.activation(z) if self.activation else z
 
 
-def _mean(window: Window, channels: int) -> Tensor:
-    """A depthwise kernel, since PyTorch's average pooling has no dilation."""
-    return torch.ones(channels, 1, *window.kernel) / window.taps
+def _softmax(x: Tensor, core: Softmax) -> Tensor:
+    masked = torch.arange(x.shape[1]).view(-1, 1, 1) >= torch.tensor(core.lengths or [x.shape[1]]).view(-1, 1, 1, 1)
+    x = x.masked_fill(masked, -math.inf)
+    return (x.log_softmax(1) if core.log else x.softmax(1)).masked_fill(masked, 0)
 
 
-@dataclass(frozen=True)
-class FloatNetwork:
-    shape: Shape  # of the input
-    layers: tuple[FloatLayer, ...]
-    output_shape: tuple[int, ...]  # as the ONNX file has it, without the batch
+class FloatNetwork(Graph[FloatLayer]):
+    def given(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        """The tensors that no layer writes. `inputs` are in the engine's layout."""
+        return {port.tensor: x.float() for port, x in zip(self.inputs, inputs, strict=True)} | dict(self.constants)
 
-    @property
-    def shapes(self) -> list[Shape]:
-        return [self.shape, *(layer.shape for layer in self.layers)]
-
-    def run(self, images: Tensor) -> list[Tensor]:
-        """Every tensor of the network, the input first."""
-        tensors = [images.float().reshape(len(images), *self.shape)]
+    def run(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        """Every tensor of the network."""
+        tensors = self.given(inputs)
         for layer in self.layers:
-            tensors.append(layer.pooled(layer.before_pooling(tensors)))
+            tensors[layer.name] = layer.activated(layer.before_activation(tensors))
         return tensors

@@ -1,106 +1,111 @@
-"""The CNN engine's golden model, one function for each RTL block. docs/networks/cnn.md has the formulas."""
+"""The CNN engine's golden model, one function for each RTL block. docs/networks/arithmetic.md has the formulas."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import conv2d, pad
 
-from cee_model import arithmetic
-from cee_model.arithmetic import DATA_MIN, Clamped, round_shift, saturate
-from cee_model.cnn.network import GATE_FRAC, LRN_FRAC, SCALE_FRAC, Conv, Layer, Lrn, Network, Pool, Window
+from cee_model.arithmetic import DATA_MAX, DATA_MIN, round_shift
+from cee_model.cnn import cores, tables
+from cee_model.cnn.cores import Tensors
+from cee_model.cnn.graph import LayerNorm, Softmax
+from cee_model.cnn.network import GUARD, Layer, Lines, Network
 
-
-def padded(x: Tensor, window: Window, value: int = 0) -> Tensor:
-    """`x` grown, or cut, to just what the window passes over."""
-    height, width = ((window.size[axis] - 1) * window.stride[axis] + window.span(axis) for axis in (0, 1))
-    top, left = window.padding
-    bottom, right = max(0, height - top - x.shape[-2]), max(0, width - left - x.shape[-1])
-    return pad(x, (left, right, top, bottom), value=value)[..., :height, :width]
+UNIT_EXPONENT = 7  # of a Softmax's total when one value has all the weight
 
 
-def taps(x: Tensor, window: Window, value: int = 0) -> Iterator[Tensor]:
-    """What each kernel position sees at every output position, row by row."""
-    x, (height, width) = padded(x, window, value), window.size
-    for row in range(window.kernel[0]):
-        for column in range(window.kernel[1]):
-            top, left = row * window.dilation[0], column * window.dilation[1]
-            yield x[..., top :: window.stride[0], left :: window.stride[1]][..., :height, :width]
+def rescale(sums: Tensor, scale: Tensor | int, shift: Tensor | int, addend: Tensor | int = 0) -> Tensor:
+    """Before its bounds. The bits that the shift drops lie below the addend's, so this is a single rounding."""
+    return round_shift((sums * scale << GUARD >> shift) + addend, GUARD)
 
 
-def convolve(x: Tensor, conv: Conv) -> Tensor:
-    """Exact sums, with the bias inside. float64 holds them: they stay below 2^39."""
-    window, weight, bias = conv.window, conv.weight.double(), conv.bias.double()
-    return conv2d(padded(x, window).double(), weight, bias, window.stride, 0, window.dilation, conv.groups).long()
+def mean(total: Tensor, count: Tensor | int) -> Tensor:
+    return (total + count // 2) // count
 
 
-def lrn_energy(x: Tensor, reach: int) -> Tensor:
-    """The sum of squares over each channel and its neighbours."""
-    return pad(x * x, (0, 0, 0, 0, reach, reach)).unfold(1, 2 * reach + 1, 1).sum(-1)
+def split_total(total: Tensor) -> tuple[Tensor, Tensor]:
+    """A mantissa below 2^15, and the least exponent for which total = mantissa * 4^exponent / 2^14, rounded down."""
+    exponent = tables.bit_length(total) // 2
+    return total << 14 >> 2 * exponent, exponent
 
 
-def lrn_segment(energy: Tensor) -> tuple[Tensor, Tensor]:
-    """The table's index for a sum of squares, eight to an octave, and how far into that segment it is, in 256ths."""
-    octave = (torch.frexp(energy.double()).exponent - 4).clamp(min=0)
-    return 8 * octave + (energy >> octave), (energy << 8 >> octave) & 255
+def logarithm(total: Tensor, table: Lines, log_of_four: int) -> Tensor:
+    mantissa, exponent = split_total(total)
+    return tables.look_up(table, mantissa) + (exponent - UNIT_EXPONENT) * log_of_four
 
 
-def lrn_factor(x: Tensor, lrn: Lrn) -> Tensor:
-    segment, fraction = lrn_segment(lrn_energy(x.long(), lrn.reach))
-    return lrn.base[segment] - (lrn.drop[segment] * fraction >> 8)
-
-
-def rescale(sums: Tensor, scales: Tensor, addend: Tensor | int = 0) -> Clamped:
-    return saturate(round_shift(sums * scales + addend, SCALE_FRAC))
-
-
-def activate(z: Tensor, gated: Tensor | None, relu: bool) -> Tensor:
-    if gated is not None:
-        z = arithmetic.gate("glu", torch.zeros_like(z), gated.int(), arithmetic.sigmoid(z, GATE_FRAC)).value
-    return z.clamp(min=0) if relu else z
-
-
-def reciprocal(pool: Pool) -> int:
-    count = pool.window.taps if pool.kind == "average" else 1
-    return ((1 << SCALE_FRAC) + count // 2) // count
-
-
-def pooled(x: Tensor, pool: Pool) -> Tensor:
-    if pool.kind == "max":
-        return torch.stack(list(taps(x, pool.window, DATA_MIN))).amax(0)
-    return rescale(torch.stack(list(taps(x, pool.window))).sum(0), torch.tensor(reciprocal(pool))).value
+def activate(layer: Layer, z: Tensor) -> tuple[Tensor, Tensor]:
+    """The output, and where it saturated."""
+    if lines := layer.lines:
+        y = tables.along(lines.base.view(-1, 1, 1), lines.slope.view(-1, 1, 1), z)
+        used = (z < 0) | isinstance(layer.core, LayerNorm)
+        return y.value.where(used, z), y.saturated & used
+    plain = layer.table is None or (isinstance(layer.core, Softmax) and layer.core.log)
+    return z if plain or not layer.table else tables.look_up(layer.table, z), torch.zeros((), dtype=torch.bool)
 
 
 @dataclass(frozen=True)
 class LayerTrace:
     """Every stage of one layer."""
 
-    sums: Tensor
-    scales: Tensor
-    z: Clamped  # rescaled
-    y: Tensor  # activated
-    output: Tensor  # pooled
+    sums: Tensor  # with the bias, or less the row's centre
+    rescaled: Tensor  # before its bounds
+    z: Tensor  # within them
+    output: Tensor  # int16
+    saturated: Tensor  # where a value was too large for int16, and no tighter bound hides that
 
 
-def trace_layer(layer: Layer, tensors: list[Tensor]) -> LayerTrace:
-    x, addend, gated = tensors[layer.source], torch.tensor(0), None
-    if isinstance(layer.core, Conv):
-        sums, scales = convolve(x, layer.core), layer.core.scale.view(-1, 1, 1)
+def trace_layer(layer: Layer, tensors: Tensors) -> LayerTrace:
+    x, counted = cores.source(layer, tensors), None
+    if isinstance(layer.core, Softmax):
+        counted = torch.arange(x.shape[1]).view(-1, 1, 1) < _lengths(layer.core, x)
+        sums, rescaled = _softmax(layer, x.long(), counted)
+    elif isinstance(layer.core, LayerNorm):
+        sums, rescaled = _layer_norm(layer, x.long())
     else:
-        sums, scales = x.long() << SCALE_FRAC - LRN_FRAC, lrn_factor(x, layer.core)
-    if layer.operand and layer.operand.use == "add":
-        addend = tensors[layer.operand.tensor].long() << layer.operand.shift
-    elif layer.operand:
-        gated = tensors[layer.operand.tensor]
-    z = rescale(sums, scales, addend)
-    y = activate(z.value, gated, layer.relu)
-    return LayerTrace(sums, scales, z, y, (pooled(y, layer.pool) if layer.pool else y).short())
+        sums, rescaled = _linear(layer, x, tensors)
+    z = rescaled.clamp(layer.low, layer.high)
+    y, saturated = activate(layer, z)
+    saturated = saturated | (z != rescaled) & ((z == DATA_MIN) | (z == DATA_MAX))
+    if counted is not None:
+        y, saturated = y * counted, saturated & counted
+    return LayerTrace(sums, rescaled, z, y.short(), saturated)
 
 
-def run(network: Network, images: Tensor) -> list[Tensor]:
-    """Every tensor of the network, the int16 input first."""
-    tensors = [images]
+def run(network: Network, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+    """Every tensor of the network."""
+    tensors = network.given(inputs)
     for layer in network.layers:
-        tensors.append(trace_layer(layer, tensors).output)
+        tensors[layer.name] = trace_layer(layer, tensors).output
     return tensors
+
+
+def _linear(layer: Layer, x: Tensor, tensors: Tensors) -> tuple[Tensor, Tensor]:
+    bias, scale, shift = (cores.by_value(layer, values) for values in (layer.bias, layer.scale, layer.shift))
+    sums = cores.sums(layer, x.double(), tensors, DATA_MIN).long() + bias
+    if layer.operand is None:
+        return sums, rescale(sums, scale, shift)
+    operand = cores.operand(layer, tensors).long()
+    if layer.operand.use == "multiply":
+        return sums, rescale(sums, operand, shift)
+    return sums, rescale(sums, scale, shift, operand << layer.align)
+
+
+def _lengths(core: Softmax, x: Tensor) -> Tensor:
+    return torch.tensor(core.lengths or [x.shape[1]]).view(-1, 1, 1, 1)
+
+
+def _softmax(layer: Layer, x: Tensor, counted: Tensor) -> tuple[Tensor, Tensor]:
+    assert layer.table
+    sums = x - x.where(counted, DATA_MIN).amax(1, keepdim=True)
+    exponents = rescale(sums, layer.scale, layer.shift).clamp(layer.low, layer.high)
+    total = (tables.look_up(layer.table, exponents) * counted).sum(1, keepdim=True)
+    return sums, rescale(sums, layer.scale, layer.shift, -logarithm(total, layer.table, layer.row_constant) << GUARD)
+
+
+def _layer_norm(layer: Layer, x: Tensor) -> tuple[Tensor, Tensor]:
+    assert layer.table
+    sums = x - mean(x.sum(1, keepdim=True), x.shape[1])
+    mantissa, exponent = split_total(sums.square().sum(1, keepdim=True) + layer.row_constant)
+    return sums, rescale(sums, 2 * tables.look_up(layer.table, mantissa), exponent)

@@ -1,111 +1,59 @@
-"""A quantized network, as the engine runs it. Every tensor is int16 `[images, channels, height, width]`.
+"""A quantized network, as the engine runs it. Its tensors are int16, and its weights int8."""
 
-A 1-D tensor has width 1. A fully connected layer is a convolution whose kernel covers its input, and an
-operator that stands alone follows a depthwise 1x1 convolution that copies its input.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from torch import Tensor
 
 from cee_model import arithmetic
+from cee_model.arithmetic import DATA_MAX, DATA_MIN
+from cee_model.cnn.graph import Graph, Step
 
-Pair = tuple[int, int]  # along the height, along the width
-Shape = tuple[int, int, int]  # channels, height, width
-Frac = Tensor | int  # an integer stands for itself * 2^-frac: float64 [channels, 1, 1], or one count for all channels
+# An integer stands for itself * 2^-frac. A tensor of them is float64 and broadcasts to [channels, height, width].
+Frac = Tensor | int
 
-SCALE_FRAC = 24  # of scales and reciprocals
-MAX_SCALE = (1 << SCALE_FRAC) - 1
-MAX_OPERAND_SHIFT = 39
-GATE_FRAC = 8  # of the sigmoid's input
-LRN_FRAC = 20  # of the LRN factor, which is also at most MAX_SCALE
-LRN_SEGMENTS = 248
-MAX_LRN_REACH = 2
-
-
-def image_shape(dims: Sequence[int]) -> Shape:
-    """Of one image in a batch with two to four axes."""
-    channels, height, width = (*dims[1:], 1, 1)[:3]
-    return channels, height, width
+MAX_BIAS = (1 << 31) - 1
+MAX_SCALE = (1 << 17) - 1  # of either sign; also the largest slope
+MAX_SHIFT = 63
+GUARD = 7  # fraction bits that a scaled sum keeps until its addend has joined it
+MAX_ALIGN = 22
+SLOPE_FRAC = 12
+SEGMENTS = 512
 
 
 @dataclass(frozen=True)
-class Window:
-    size: Pair  # of the output; this implies the padding after the input
-    kernel: Pair = (1, 1)
-    stride: Pair = (1, 1)
-    dilation: Pair = (1, 1)
-    padding: Pair = (0, 0)  # before the input
+class Lines:
+    """Straight lines: base + round(slope * distance, SLOPE_FRAC)."""
 
-    @property
-    def taps(self) -> int:
-        return self.kernel[0] * self.kernel[1]
-
-    def span(self, axis: int) -> int:
-        """Input positions from the first tap to the last."""
-        return (self.kernel[axis] - 1) * self.dilation[axis] + 1
+    base: Tensor  # int16 values
+    slope: Tensor
 
 
-@dataclass(frozen=True)
-class Conv:
-    window: Window
-    groups: int
-    weight: Tensor  # int8 [out channels, in channels / groups, *kernel]
-    bias: Tensor  # int32 [out channels], in the units of the sum
-    scale: Tensor  # int32 [out channels], 0 to 2^24 - 1
+@dataclass(frozen=True, kw_only=True)
+class Layer(Step):
+    """docs/networks/arithmetic.md has the formulas. It has a `table` or `lines`, and only a LayerNorm has both."""
+
+    bias: Tensor  # these three are int64, and have one value, or one for each channel and phase
+    scale: Tensor
+    shift: Tensor
+    align: int = GUARD  # an addend is shifted left by this: GUARD, plus the layer's fraction bits less its own
+    low: int = DATA_MIN  # the bounds of the rescaled value
+    high: int = DATA_MAX
+    table: Lines | None = None  # one for each segment of the rescaled value
+    lines: Lines | None = None  # one for each channel; only for negative values, except in a LayerNorm
+    row_constant: int = 0  # a LayerNorm's epsilon, or a Softmax's log 4, as `rows` needs them
 
 
-@dataclass(frozen=True)
-class Lrn:
-    reach: int  # channels on each side
-    base: Tensor  # int32 [LRN_SEGMENTS]: the factor at each segment's start, 0 to 2^24 - 1
-    drop: Tensor  # int32 [LRN_SEGMENTS]: how far it falls across the segment, 0 to base
+@dataclass(frozen=True, kw_only=True)
+class Network(Graph[Layer]):
+    fracs: Mapping[str, Frac]  # of each tensor
 
+    def given(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
+        """The tensors that no layer writes. `inputs` are int16, in the engine's layout."""
+        return {port.tensor: x for port, x in zip(self.inputs, inputs, strict=True)} | dict(self.constants)
 
-@dataclass(frozen=True)
-class Pool:
-    window: Window
-    kind: Literal["max", "average"]  # padding is left out of a maximum, and is zeros in an average
+    def encode(self, tensor: str, values: Tensor) -> arithmetic.Clamped:
+        return arithmetic.quantize(values.double() * 2.0 ** self.fracs[tensor], 0)
 
-
-@dataclass(frozen=True)
-class Operand:
-    """A second input, of the shape that the layer has before pooling."""
-
-    tensor: int
-    use: Literal["add", "gate"]
-    shift: int = 0  # aligns an addend: SCALE_FRAC + the layer's fraction bits - the operand's
-
-
-@dataclass(frozen=True)
-class Layer:
-    name: str
-    source: int  # tensor 0 is the input, and tensor n + 1 is the output of layer n
-    core: Conv | Lrn
-    shape: Shape  # of the output
-    frac: Frac  # of the output
-    macs: int  # the network's own multiply-adds for one image; 0 for a copy or an LRN
-    operand: Operand | None = None
-    relu: bool = False
-    pool: Pool | None = None
-
-
-@dataclass(frozen=True)
-class Network:
-    shape: Shape  # of the input
-    frac: Frac
-    layers: tuple[Layer, ...]  # the last one's output is the network's
-
-    @property
-    def shapes(self) -> list[Shape]:
-        return [self.shape, *(layer.shape for layer in self.layers)]
-
-    def encode(self, images: Tensor) -> arithmetic.Clamped:
-        """Float inputs as the engine takes them."""
-        return arithmetic.quantize(images.double() * 2.0**self.frac, 0)
-
-    def decode(self, values: Tensor, layer: int = -1) -> Tensor:
-        """A layer's output as floats, without any channels that only fill a word of memory."""
-        return (values[..., : self.layers[layer].shape[0], :, :] * 2.0 ** -self.layers[layer].frac).float()
+    def decode(self, tensor: str, values: Tensor) -> Tensor:
+        return (values * 2.0 ** -self.fracs[tensor]).float()
