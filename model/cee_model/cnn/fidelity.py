@@ -1,20 +1,22 @@
 """Does the integer model still compute the float network? This needs no simulator."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from cee_model.arithmetic import DATA_MAX, Clamped
-from cee_model.cnn import integer
-from cee_model.cnn.floating import FloatConv, FloatNetwork
-from cee_model.cnn.inputs import Inputs, chunks
+from cee_model.arithmetic import DATA_MAX, DATA_MIN
+from cee_model.cnn import cores, integer
+from cee_model.cnn.cores import Tensors
+from cee_model.cnn.floating import FloatLayer, FloatNetwork
+from cee_model.cnn.graph import Conv, LayerNorm, Port, Product, Softmax
+from cee_model.cnn.inputs import Data, chunks, count, sample
 from cee_model.cnn.network import Layer, Network
 from cee_model.errors import InputError
 
 TOP_CLASSES = 5
-SAMPLE = 32  # inputs that stand for all, where only a typical size is needed
 # An error is a share of the output's size. An output near zero counts as these shares of a typical one instead.
 CANCELLED_FLOOR = 0.5  # if the last layer's terms cancel, or its ReLU cuts them off
 FAINT_FLOOR = 0.01  # if the input is nearly blank beside the others
@@ -22,10 +24,11 @@ FAINT_FLOOR = 0.01  # if the input is nearly blank beside the others
 
 @dataclass(frozen=True)
 class Fidelity:
-    errors: Tensor  # each input's RMS error at the output, as a share of the float network's output
-    layer_errors: list[float]  # each layer's, over all inputs
-    saturated: Tensor  # [inputs, tensors]: how many values were clipped, in the input and then in each layer
-    float_top: Tensor | None  # [inputs, classes]: the float network's best, if its output is a list of scores
+    errors: Tensor  # each image's RMS error as a share of the float network's output, at the output where it is worst
+    layer_errors: list[float]  # each layer's, over all images
+    saturated: Tensor  # [images, tensors]: how many values were clipped, in the inputs and then in each layer
+    top: Tensor | None  # [images, classes]: the integer model's best, if the first output is a list of scores
+    float_top: Tensor | None  # and the float network's
 
     @property
     def worst(self) -> int:
@@ -42,67 +45,100 @@ def check_tolerance(tolerance: float) -> None:
 
 
 def measure(
-    floating: FloatNetwork, network: Network, inputs: Inputs | Tensor, calibration: Inputs | Tensor | None = None
+    floating: FloatNetwork,
+    network: Network,
+    inputs: Data,
+    calibration: Data | None = None,
+    keep: Callable[[slice, Tensors], None] | None = None,
 ) -> Fidelity:
-    """Runs both networks on every input. `calibration`, by default the inputs, shows how large a typical output is."""
-    count, layers = len(inputs), len(network.layers)
-    saturated = torch.zeros(count, layers + 1, dtype=torch.int32)
-    energies = torch.zeros(layers, 2, dtype=torch.float64)  # of the error, and of the float tensor
-    wrong, sizes = torch.zeros(count, dtype=torch.float64), torch.zeros(count, 2, dtype=torch.float64)
-    scores = len(floating.output_shape) == 1
-    top = torch.zeros(count, min(TOP_CLASSES, *floating.output_shape), dtype=torch.int32) if scores else None
-    for place, images in chunks(inputs, network.shapes):
-        exact, given = floating.run(images), network.encode(images)
-        tensors, saturated[place, 0] = [given.value.short()], given.saturated.sum((1, 2, 3))
+    """Runs both networks on every input. `calibration`, by default the inputs, shows how large a typical output is.
+
+    `keep` is shown the integer model's tensors, a few images at a time.
+    """
+    images, first = count(inputs), network.outputs[0]
+    saturated = torch.zeros(images, len(network.layers) + 1, dtype=torch.int32)
+    energies = torch.zeros(len(network.layers), 2, dtype=torch.float64)  # of the error, and of the float tensor
+    wrong = torch.zeros(images, len(network.outputs), dtype=torch.float64)
+    sizes = torch.zeros(*wrong.shape, 2, dtype=torch.float64)
+    tops = torch.zeros(2, images, min(TOP_CLASSES, classes(first)), dtype=torch.int32)
+    for place, given in chunks(inputs, network):
+        exact = floating.run(given)
+        tensors, saturated[place] = _run(network, given)
+        errors = {}
         for index, layer in enumerate(network.layers):
-            if not exact[index + 1].isfinite().all():
+            expected = exact.get(layer.name, exact.get(layer.sources[0]))  # the quantizer may have added a copy
+            if expected is None or not (size := _rms(expected)).isfinite().all():
                 raise InputError(f"layer {layer.name}: its output overflows float32 on the inputs")
-            trace = integer.trace_layer(layer, tensors)
-            tensors.append(trace.output)
-            saturated[place, index + 1] = _clipped(layer, trace.z).sum((1, 2, 3))
-            error = _rms(network.decode(trace.output, index).double() - exact[index + 1])
-            energies[index] += torch.stack([error, _rms(exact[index + 1])]).square().sum(1)
-        wrong[place], sizes[place] = error, _sizes(floating, exact)
-        if top is not None:
-            top[place] = top_classes(exact[-1].flatten(1))
+            errors[layer.name] = _rms(network.decode(layer.name, tensors[layer.name]).double() - expected)
+            energies[index] += torch.stack([errors[layer.name], size]).square().sum(1)
+        wrong[place] = torch.stack([errors[port.tensor] for port in network.outputs], 1)
+        sizes[place] = _sizes(floating, exact)
+        if classes(first):
+            both = network.decode(first.tensor, tensors[first.tensor]), exact[first.tensor]
+            tops[:, place] = torch.stack([top_classes(first.from_engine(scores).flatten(1)) for scores in both])
+        if keep:
+            keep(place, tensors)
     typical = sizes if calibration is None else _sampled_sizes(floating, calibration)
-    errors = _share(wrong, sizes[:, 0].maximum(_floors(sizes, typical)))
-    return Fidelity(errors, _share(*energies.sqrt().T).tolist(), saturated, top)
+    floors = torch.stack(list(map(_floors, sizes.unbind(1), typical.unbind(1))), 1)
+    shares = _share(wrong, sizes[..., 0].maximum(floors)).amax(1)
+    top, float_top = tops if classes(first) else (None, None)
+    return Fidelity(shares, _share(*energies.sqrt().T).tolist(), saturated, top, float_top)
+
+
+def classes(output: Port) -> int:
+    """How many scores the output lists, or 0 if it is not a list."""
+    return output.dims[0] if output.dims and math.prod(output.dims[1:]) == 1 else 0
 
 
 def top_classes(scores: Tensor) -> Tensor:
     return scores.argsort(dim=-1, descending=True, stable=True)[..., :TOP_CLASSES]
 
 
-def sample(data: Inputs | Tensor, among: Tensor) -> Tensor:
-    """Some of the inputs with these numbers, evenly spread."""
-    return torch.cat([data[index : index + 1] for index in among[:: math.ceil(len(among) / SAMPLE)].tolist()])
+def _run(network: Network, inputs: list[Tensor]) -> tuple[Tensors, Tensor]:
+    """The integer model's tensors, and how many values saturate."""
+    encoded = [network.encode(port.tensor, x) for port, x in zip(network.inputs, inputs, strict=True)]
+    tensors = network.given([each.value.short() for each in encoded])
+    counts = [torch.cat([each.saturated.flatten(1) for each in encoded], 1).sum(1)]
+    narrow = {layer.core.other for layer in network.layers if isinstance(layer.core, Product)}
+    for layer in network.layers:
+        trace = integer.trace_layer(layer, tensors)
+        tensors[layer.name] = trace.output
+        counts.append(_clipped(layer, trace, layer.name in narrow).sum((1, 2, 3)))
+    return tensors, torch.stack(counts, 1)
 
 
-def _clipped(layer: Layer, rescaled: Clamped) -> Tensor:
-    """Saturation that changes the layer's output: a sigmoid is flat at both ends, and a ReLU at one."""
-    if layer.operand and layer.operand.use == "gate":
-        return torch.zeros_like(rescaled.saturated)
-    return rescaled.exact > DATA_MAX if layer.relu else rescaled.saturated
+def _clipped(layer: Layer, trace: integer.LayerTrace, narrow: bool) -> Tensor:
+    """Keys and values saturate at their bounds, and a Curve also where its table has been cut off."""
+    if narrow:
+        return trace.z != trace.rescaled
+    if layer.table and not isinstance(layer.core, Softmax | LayerNorm):
+        return trace.saturated | (trace.output == DATA_MIN) | (trace.output == DATA_MAX)
+    return trace.saturated
 
 
 def _rms(x: Tensor) -> Tensor:
-    return x.double().square().mean((1, 2, 3)).sqrt()
+    return torch.linalg.vector_norm(x.flatten(1), dim=1, dtype=torch.float64) / math.sqrt(x[0].numel())
 
 
-def _sizes(floating: FloatNetwork, tensors: list[Tensor]) -> Tensor:
-    """`[inputs, 2]`: the size of the output, and of the terms that the last layer sums to get it."""
-    layer = floating.layers[-1]
-    core, x = layer.core, tensors[layer.source].double()
-    if isinstance(core, FloatConv):
-        x = replace(core, weight=core.weight.double().square(), bias=core.bias.double().square())(x.square()).sqrt()
-    terms = _rms(x).hypot(_rms(tensors[layer.operand.tensor])) if layer.operand else _rms(x)
-    return torch.stack([_rms(tensors[-1]), terms], 1)
+def _sizes(floating: FloatNetwork, tensors: Tensors) -> Tensor:
+    """`[images, outputs, 2]`: the size of an output, and of the terms that its layer sums to get it."""
+    layers = {layer.name: layer for layer in floating.layers}
+    pairs = [(_rms(tensors[port.tensor]), _terms(layers[port.tensor], tensors)) for port in floating.outputs]
+    return torch.stack([torch.stack(pair, 1) for pair in pairs], 1)
 
 
-def _sampled_sizes(floating: FloatNetwork, data: Inputs | Tensor) -> Tensor:
-    some = sample(data, torch.arange(len(data)))
-    return torch.cat([_sizes(floating, floating.run(images)) for _, images in chunks(some, floating.shapes)])
+def _terms(layer: FloatLayer, tensors: Tensors) -> Tensor:
+    x = cores.source(layer, tensors).double()
+    if isinstance(core := layer.core, Conv):
+        squared = replace(layer, core=replace(core, weight=core.weight.double().square()))
+        gain, bias = (cores.by_value(layer, values.double().square()) for values in (layer.gain, layer.bias))
+        x = (cores.sums(squared, x.square(), tensors, 0) * gain + bias).sqrt()
+    return _rms(x).hypot(_rms(tensors[layer.operand.tensor])) if layer.operand else _rms(x)
+
+
+def _sampled_sizes(floating: FloatNetwork, data: Data) -> Tensor:
+    some = sample(data, torch.arange(count(data)))
+    return torch.cat([_sizes(floating, floating.run(inputs)) for _, inputs in chunks(some, floating)])
 
 
 def _floors(sizes: Tensor, calibration: Tensor) -> Tensor:

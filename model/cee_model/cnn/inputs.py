@@ -6,35 +6,97 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
 from PIL import Image, ImageOps
 from torch import Tensor
 
-from cee_model.cnn.network import Network, Shape, image_shape
+from cee_model.cnn.graph import Graph, Port, Shape, Softmax
+from cee_model.cnn.network import Network
 from cee_model.errors import InputError
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+SAMPLE = 32  # images that stand for all, where only a typical size is needed
 _CHUNK_VALUES = 1 << 19  # in all of a network's tensors together
 
 
 class Inputs:
-    """Slices like a float32 tensor `[images, *shape]`, and reads only the slice from its files.
+    """Slices into one float32 tensor for each of a network's inputs, in the engine's layout, and reads only the slice.
 
-    Images are normalized by `mean` and `std`; arrays are taken as they are.
+    With several inputs, each path is written `NAME=PATH`. Images are normalized by `mean` and `std`; arrays are taken
+    as they are.
     """
 
     def __init__(
         self,
         paths: Sequence[Path],
-        shape: Shape,
+        ports: Sequence[Port],
         mean: Sequence[float] = IMAGENET_MEAN,
         std: Sequence[float] = IMAGENET_STD,
     ) -> None:
-        self._files, self._shape, self._mean, self._std = _files(paths), shape, mean, std
-        counts = (len(_mapped(path, shape)) if _is_array(path) else 1 for path in self._files)
+        self.paths = _by_port(paths, ports)
+        self._feeds = [_Feed(own, port, mean, std) for own, port in zip(self.paths, ports, strict=True)]
+        if len(set(map(len, self._feeds))) > 1:
+            counts = ", ".join(f"{port.name} has {len(feed):,}" for port, feed in zip(ports, self._feeds, strict=True))
+            raise InputError(f"each of the network's inputs needs the same number of images, but {counts}")
+
+    def __len__(self) -> int:
+        return len(self._feeds[0])
+
+    def __getitem__(self, images: slice) -> list[Tensor]:
+        return [feed[images] for feed in self._feeds]
+
+    def name(self, image: int) -> str:
+        return ", ".join(feed.name(image) for feed in self._feeds)
+
+
+Data = Inputs | Sequence[Tensor]  # one tensor for each of the network's inputs, in the engine's layout
+
+
+def count(data: Data) -> int:
+    return len(data if isinstance(data, Inputs) else data[0])
+
+
+def chunks(data: Data, network: Graph[Any]) -> Iterator[tuple[slice, list[Tensor]]]:
+    """The images and their places, few enough at a time for the network's tensors to take little memory."""
+    masked = any(isinstance(layer.core, Softmax) and layer.core.lengths for layer in network.layers)  # a fixed batch
+    step = count(data) if masked else max(1, _CHUNK_VALUES // sum(map(math.prod, network.shapes.values())))
+    for start in range(0, count(data), step):
+        place = slice(start, start + step)
+        parts = zip(_sliced(data, place), network.inputs, strict=True)
+        yield place, [x.float().reshape(-1, *port.shape) for x, port in parts]
+
+
+def sample(data: Data, among: Tensor) -> list[Tensor]:
+    """Some of the images with these numbers, evenly spread."""
+    images = [_sliced(data, slice(index, index + 1)) for index in among[:: math.ceil(len(among) / SAMPLE)].tolist()]
+    return [torch.cat(parts) for parts in zip(*images, strict=True)]
+
+
+def save_encoded(data: Data, network: Network, path: Path) -> None:
+    """Writes an int16 .npy file with a row for each image: its inputs as the engine takes them, one after another."""
+    with path.open("wb") as file:
+        shape = count(data), sum(math.prod(port.shape) for port in network.inputs)
+        np.lib.format.write_array_header_1_0(file, {"descr": "<i2", "fortran_order": False, "shape": shape})
+        for _, inputs in chunks(data, network):
+            parts = zip(network.inputs, inputs, strict=True)
+            rows = torch.cat([network.encode(port.tensor, x).value.flatten(1) for port, x in parts], 1)
+            file.write(rows.numpy().astype("<i2").tobytes())
+
+
+def _sliced(data: Data, images: slice) -> list[Tensor]:
+    return data[images] if isinstance(data, Inputs) else [x[images] for x in data]
+
+
+class _Feed:
+    """The files of one input."""
+
+    def __init__(self, paths: Sequence[Path], port: Port, mean: Sequence[float], std: Sequence[float]) -> None:
+        self._files, self._port, self._mean, self._std = _files(paths), port, mean, std
+        counts = (len(_mapped(path, port.dims)) if _is_array(path) else 1 for path in self._files)
         self._starts = [0, *accumulate(counts)]
 
     def __len__(self) -> int:
@@ -44,11 +106,9 @@ class Inputs:
         wanted, parts = range(len(self))[images], []
         while wanted:
             path, row = self._place(wanted[0])
-            if _is_array(path):
-                parts.append(_rows(path, self._shape, row, len(wanted)))
-            else:
-                parts.append(_normalized(_image(path, self._shape), self._mean, self._std))
-            wanted = wanted[len(parts[-1]) :]
+            part = _rows(path, self._port.dims, row, len(wanted)) if _is_array(path) else self._picture(path)
+            parts.append(self._port.to_engine(part))
+            wanted = wanted[len(part) :]
         return torch.cat(parts)
 
     def name(self, image: int) -> str:
@@ -59,29 +119,32 @@ class Inputs:
         file = bisect_right(self._starts, image) - 1
         return self._files[file], image - self._starts[file]
 
-
-def load_inputs(
-    paths: Sequence[Path], shape: Shape, mean: Sequence[float] = IMAGENET_MEAN, std: Sequence[float] = IMAGENET_STD
-) -> Tensor:
-    """All the inputs at once."""
-    return Inputs(paths, shape, mean, std)[:]
-
-
-def chunks(inputs: Inputs | Tensor, shapes: Sequence[Shape]) -> Iterator[tuple[slice, Tensor]]:
-    """The inputs and their places, few enough at a time for tensors of these `shapes` to take little memory."""
-    step = max(1, _CHUNK_VALUES // sum(map(math.prod, shapes)))
-    for start in range(0, len(inputs), step):
-        place = slice(start, start + step)
-        yield place, inputs[place].float().reshape(-1, *shapes[0])
+    def _picture(self, path: Path) -> Tensor:
+        """In the user's layout, whose channels come first or last."""
+        dims = self._port.dims
+        if len(dims) > 3:
+            raise InputError(f"{path}: an image has 3 axes and the network takes {len(dims)}; give a .npy file")
+        a, b, c = (*dims, 1, 1, 1)[:3]
+        last = len(dims) == 3 and c in (1, 3) and (a not in (1, 3) or dims != self._port.shape == (c, a, b))
+        image = _normalized(_image(path, (c, a, b) if last else (a, b, c)), self._mean, self._std)
+        return image.movedim(1, -1) if last else image
 
 
-def save_encoded(inputs: Inputs | Tensor, network: Network, path: Path) -> None:
-    """Writes the inputs as the engine takes them, to an int16 .npy file."""
-    with path.open("wb") as file:
-        header = {"descr": "<i2", "fortran_order": False, "shape": (len(inputs), *network.shape)}
-        np.lib.format.write_array_header_1_0(file, header)
-        for _, images in chunks(inputs, [network.shape]):
-            file.write(network.encode(images).value.numpy().astype("<i2").tobytes())
+def _by_port(paths: Sequence[Path], ports: Sequence[Port]) -> list[list[Path]]:
+    if len(ports) == 1:
+        return [list(paths)]
+    names = [port.name for port in ports]
+    rule = f"the network has the inputs {', '.join(names)}; give each as NAME=PATH"
+    found: dict[str, list[Path]] = {name: [] for name in names}
+    for path in paths:
+        # A Path has tidied any slashes in the name, so the names are tidied likewise.
+        name = max((name for name in names if str(path).startswith(str(Path(f"{name}=")))), key=len, default=None)
+        if name is None:
+            raise InputError(f"{path}: {rule}")
+        found[name].append(Path(str(path).removeprefix(str(Path(f"{name}=")))))
+    if missing := [name for name in names if not found[name]]:
+        raise InputError(f"nothing was given for {', '.join(missing)}: {rule}")
+    return list(found.values())
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
@@ -107,7 +170,7 @@ def _is_array(path: Path) -> bool:
     return path.suffix.lower() == ".npy"
 
 
-def _mapped(path: Path, shape: Shape) -> np.ndarray:
+def _mapped(path: Path, dims: tuple[int, ...]) -> np.ndarray:
     """Checks the file's header and its length, and reads no value."""
     try:
         array: np.ndarray = np.lib.format.open_memmap(path, "r")
@@ -115,21 +178,25 @@ def _mapped(path: Path, shape: Shape) -> np.ndarray:
         raise _unreadable(path, ".npy file", error) from error
     if array.dtype.kind != "f":
         raise InputError(f"{path}: the values must be floats, not {array.dtype}")
-    if not 2 <= array.ndim <= 4 or image_shape(array.shape) != shape:
-        wanted = ", ".join(map(str, shape if shape[2] > 1 else shape[:2]))
+    if not array.ndim or _trimmed(array.shape[1:]) != _trimmed(dims):
+        wanted = ", ".join(map(str, dims))
         raise InputError(f"{path}: the shape must be [images, {wanted}], not {list(array.shape)}")
     if not len(array):
         raise InputError(f"{path}: the array is empty")
     return array
 
 
-def _rows(path: Path, shape: Shape, start: int, most: int) -> Tensor:
-    rows = _mapped(path, shape)[start : start + most]  # mapped anew each time, so that its pages do not pile up
+def _trimmed(dims: tuple[int, ...]) -> tuple[int, ...]:
+    return _trimmed(dims[:-1]) if dims[-1:] == (1,) else dims
+
+
+def _rows(path: Path, dims: tuple[int, ...], start: int, most: int) -> Tensor:
+    rows = _mapped(path, dims)[start : start + most]  # mapped anew each time, so that its pages do not pile up
     finite = (np.abs(rows) <= np.finfo(np.float32).max).reshape(len(rows), -1).all(1)
     if not finite.all():
         first = start + finite.argmin()
         raise InputError(f"{path}: the values must be finite float32 numbers, and input {first}'s are not")
-    return torch.from_numpy(np.array(rows, np.float32, order="C")).view(-1, *shape)
+    return torch.from_numpy(np.array(rows, np.float32, order="C"))
 
 
 def _image(path: Path, shape: Shape) -> Tensor:

@@ -1,37 +1,42 @@
 """Calibrate a float network on sample inputs, and turn it into the engine's integers."""
 
-import math
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from cee_model.arithmetic import DATA_MAX, WEIGHT_MAX
-from cee_model.cnn import fidelity
-from cee_model.cnn.equalization import extra_bits
-from cee_model.cnn.floating import FloatConv, FloatLayer, FloatLrn, FloatNetwork
-from cee_model.cnn.inputs import Inputs
-from cee_model.cnn.lrn_table import TOLERANCE, lrn_table
+from cee_model import arithmetic
+from cee_model.arithmetic import DATA_MAX, DATA_MIN, WEIGHT_MAX
+from cee_model.cnn import fidelity, rows
+from cee_model.cnn.attention import with_copies
+from cee_model.cnn.curves import curve_fields
+from cee_model.cnn.equalization import by_channel, by_output
+from cee_model.cnn.floating import Clip, Curve, FloatLayer, FloatNetwork, Slopes
+from cee_model.cnn.formats import Fracs, choose_formats
+from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax, Step
+from cee_model.cnn.inputs import Data, sample
 from cee_model.cnn.network import (
-    GATE_FRAC,
-    LRN_FRAC,
-    MAX_OPERAND_SHIFT,
+    GUARD,
+    MAX_BIAS,
     MAX_SCALE,
-    SCALE_FRAC,
-    Conv,
-    Frac,
+    MAX_SHIFT,
+    SEGMENTS,
+    SLOPE_FRAC,
     Layer,
-    Lrn,
+    Lines,
     Network,
 )
-from cee_model.cnn.peaks import find_outliers, measure_peaks
+from cee_model.cnn.peaks import Peaks, find_outliers, measure_peaks, rescaled_name, survey
 from cee_model.errors import InputError
 
-HEADROOM = 2  # other inputs may reach this multiple of the calibration's peak
-MAX_BIAS = (1 << 31) - 1
-COPY_WEIGHT = 64  # a power of two, which makes a copy exact
+__all__ = ["Calibrated", "calibrate", "measure_peaks", "outline", "quantize", "quantized"]
+
 HARMLESS_ERROR = 0.05  # outliers stay in the calibration if the other inputs' error is no more than this
+
+Fields = dict[str, Any]  # some of a Layer's
 
 
 @dataclass(frozen=True)
@@ -40,121 +45,158 @@ class Calibrated:
     outliers: list[int]  # the calibration inputs that were left out
 
 
-def quantize(network: FloatNetwork, calibration: Inputs | Tensor) -> Network:
+def quantize(network: FloatNetwork, calibration: Data) -> Network:
     return calibrate(network, calibration).network
 
 
-def calibrate(network: FloatNetwork, data: Inputs | Tensor) -> Calibrated:
+def calibrate(network: FloatNetwork, data: Data) -> Calibrated:
     """Makes room for all of `data`, unless room for a few outliers would ruin the results of the rest."""
-    by_channel, by_input = measure_peaks(network, data)
+    peaks, by_input = survey(network, data)
     outliers = find_outliers(by_input)
     if not outliers.any():
-        return Calibrated(_quantized(network, by_channel), [])
-    narrow = _quantized(network, measure_peaks(network, data, left_out=outliers)[0])
-    ordinary = fidelity.sample(data, (~outliers).nonzero().flatten())
-    with suppress(InputError):  # a gate or an LRN may have no format wide enough for the outliers
-        wide = _quantized(network, by_channel)
+        return Calibrated(quantized(network, peaks), [])
+    narrow = quantized(network, survey(network, data, left_out=outliers)[0])
+    ordinary = sample(data, (~outliers).nonzero().flatten())
+    with suppress(InputError):  # the engine may have no formats wide enough for the outliers
+        wide = quantized(network, peaks)
         wide_error, narrow_error = (fidelity.measure(network, each, ordinary).errors.max() for each in (wide, narrow))
         if wide_error <= HARMLESS_ERROR or wide_error <= 2 * narrow_error:
             return Calibrated(wide, [])
     return Calibrated(narrow, outliers.nonzero().flatten().tolist())
 
 
+def quantized(network: FloatNetwork, peaks: Peaks, fixed: Mapping[str, int] | None = None) -> Network:
+    """`peaks` come from `measure_peaks`, at any length of sequence. `fixed` gives some tensors' fraction bits."""
+    network = with_copies(network)
+    peaks = {layer.name: peaks[layer.sources[0]] for layer in network.layers if layer.name not in peaks} | peaks
+    fracs = choose_formats(network, peaks, fixed or {})
+    narrow = {layer.core.other for layer in network.layers if isinstance(layer.core, Product)}
+    bounds = {name: {"low": -WEIGHT_MAX, "high": WEIGHT_MAX} for name in narrow}
+    return Network(
+        inputs=network.inputs,
+        layers=tuple(_like(layer, _fields(layer, fracs) | bounds.get(layer.name, {})) for layer in network.layers),
+        outputs=network.outputs,
+        constants={name: _int16(x, fracs[name]).short() for name, x in network.constants.items()},
+        fracs={name: fracs[name] for name in network.shapes},
+    )
+
+
 def outline(network: FloatNetwork) -> Network:
     """The network's shapes with no values: enough to check the engine's limits and to predict its cycles."""
-
-    def hollow(core: FloatConv | FloatLrn) -> Conv | Lrn:
-        zero = torch.zeros((), dtype=torch.int8)
-        if isinstance(core, FloatLrn):
-            return Lrn(core.size // 2, zero, zero)
-        return Conv(core.window, core.groups, zero.expand(core.weight.shape), zero, zero)
-
-    return Network(network.shape, 0, tuple(_like(layer, hollow(layer.core), 0) for layer in network.layers))
-
-
-def _like(layer: FloatLayer, core: Conv | Lrn, frac: Frac) -> Layer:
-    return Layer(layer.name, layer.source, core, layer.shape, frac, layer.macs, layer.operand, layer.relu, layer.pool)
+    network = with_copies(network)
+    return Network(
+        inputs=network.inputs,
+        layers=tuple(_like(layer, _hollow_fields(layer)) for layer in network.layers),
+        outputs=network.outputs,
+        constants={name: _hollow(*x.shape, dtype=torch.int16) for name, x in network.constants.items()},
+        fracs=dict.fromkeys(network.shapes, 0),
+    )
 
 
-@dataclass(frozen=True)
-class _Format:
-    """A tensor's fraction bits."""
-
-    shared: int
-    extra: Tensor  # for each channel
-
-    @property
-    def frac(self) -> Tensor:
-        return (self.shared + self.extra).view(-1, 1, 1)
+def _hollow(*shape: int, dtype: torch.dtype = torch.int64) -> Tensor:
+    return torch.zeros((), dtype=dtype).expand(shape)
 
 
-def _quantized(network: FloatNetwork, peaks: list[Tensor]) -> Network:
-    wanted = [_fitting_shift(HEADROOM * (peak.max().item() or 1), DATA_MAX) for peak in peaks]
-    for tensor, layer in reversed(list(enumerate(network.layers, 1))):
-        if layer.operand:  # the engine cannot shift an addend right
-            wanted[layer.operand.tensor] = min(wanted[layer.operand.tensor], wanted[tensor] + SCALE_FRAC)
-    formats, layers = list(map(_Format, wanted, extra_bits(network, peaks))), []
-    for tensor, layer in enumerate(network.layers, 1):
-        quantized, formats[tensor] = _layer(layer, formats, formats[tensor])
-        layers.append(quantized)
-    return Network(network.shape, formats[0].frac, tuple(layers))
+def _hollow_fields(layer: FloatLayer) -> Fields:
+    core, channels, by_row = layer.core, layer.shape[0], isinstance(layer.core, Softmax | LayerNorm)
+    found: Fields = dict.fromkeys(("bias", "scale", "shift"), _hollow(1 if by_row else _scales(layer)))
+    if isinstance(core, Conv):
+        found["core"] = replace(core, weight=_hollow(*core.weight.shape, dtype=torch.int8))
+    if by_row or isinstance(layer.activation, Curve):
+        found["table"] = Lines(_hollow(SEGMENTS), _hollow(SEGMENTS))
+    if isinstance(core, LayerNorm) or isinstance(layer.activation, Slopes):
+        found["lines"] = Lines(_hollow(channels), _hollow(channels))
+    return found
 
 
-def _fitting_shift(value: float, limit: int) -> int:
-    """The largest n for which value * 2^n is at most `limit`."""
-    return math.floor(math.log2(limit / value))
+def _like(step: Step, found: Fields) -> Layer:
+    return Layer(**{field.name: getattr(step, field.name) for field in fields(Step)} | found)
 
 
-def _layer(layer: FloatLayer, formats: list[_Format], wanted: _Format) -> tuple[Layer, _Format]:
-    """The layer, and its output's format, which is coarser than `wanted` where the engine needs that."""
-    source, operand = formats[layer.source], layer.operand
-    gated = operand and operand.use == "gate"
-    rescaled = _Format(GATE_FRAC, torch.zeros_like(wanted.extra)) if gated else wanted
-    shared = min(rescaled.shared, _frac_ceiling(layer.core, source, rescaled.extra))
-    if gated and shared < GATE_FRAC:
-        raise InputError(f"layer {layer.name}: the gate's input is too large for {GATE_FRAC} fraction bits")
-    if operand and not gated:
-        shared = min(shared, formats[operand.tensor].shared + MAX_OPERAND_SHIFT - SCALE_FRAC)
-        if (shift := SCALE_FRAC + shared - formats[operand.tensor].shared) < 0:
-            raise InputError(f"layer {layer.name}: its addend is over 2^{SCALE_FRAC} times finer than its result")
-        layer = replace(layer, operand=replace(operand, shift=shift))
-    rescaled = replace(rescaled, shared=shared)
-    if isinstance(layer.core, FloatConv):
-        core: Conv | Lrn = _conv(layer.core, source, rescaled)
+def _int16(values: Tensor, frac: Tensor) -> Tensor:
+    return arithmetic.quantize(values.double() * 2**frac, 0).value.long()
+
+
+def _fields(layer: FloatLayer, fracs: Fracs) -> Fields:
+    source, frac = fracs[layer.sources[0]].min().item(), fracs[layer.name].flatten()
+    if isinstance(layer.core, Softmax):
+        return rows.softmax_fields(source, int(frac[0]) if layer.core.log else rows.EXPONENT_FRAC)
+    if isinstance(layer.core, LayerNorm):
+        slope = layer.gain * 2 ** (frac - rows.normalized_frac(len(frac)) + SLOPE_FRAC)
+        lines = Lines(_int16(layer.bias, frac), slope.round().long())
+        return rows.layer_norm_fields(len(frac), layer.core.epsilon, source) | {"lines": lines}
+    return _linear(layer, fracs) | _activation(layer, fracs)
+
+
+def _linear(layer: FloatLayer, fracs: Fracs) -> Fields:
+    """The sums count in a `unit` for each channel and phase, which the scale and the shift turn into the result's."""
+    core, found, result = layer.core, {}, _by_phase(layer, fracs[rescaled_name(layer)])
+    gain, bias = layer.gain.double(), layer.bias.double()
+    least = (bias.abs() / MAX_BIAS).clamp(min=torch.finfo(torch.float64).tiny)  # the unit at which the bias just fits
+    if isinstance(core, Conv):
+        found["core"], unit = _conv(core, 2 ** -fracs[layer.sources[0]].flatten(), gain, least)
     else:
-        core, error = lrn_table(layer.core, source.shared, shared)
-        if error > TOLERANCE:
-            raise InputError(
-                f"layer {layer.name}: the LRN table must be within {TOLERANCE:.1%} of the exact factor, "
-                f"and is {error:.2%} off: the factor falls too steeply or too far over the input's range"
-            )
-    output = formats[operand.tensor] if operand and gated else rescaled
-    return _like(layer, core, output.frac), output
+        unit = gain * _by_phase(layer, 2 ** -_sum_frac(layer, fracs))
+    operand = _by_phase(layer, fracs[layer.operand.tensor]) if layer.operand else None
+    if layer.operand and operand is not None and layer.operand.use == "multiply":
+        scale, shift = torch.ones_like(unit), (operand - unit.log2() - result).round().clamp(max=MAX_SHIFT)
+    else:
+        unit = unit.abs().maximum(least).copysign(unit)
+        scale, shift = _split(unit * 2**result)
+        if operand is not None:
+            found["align"] = GUARD + int((result - operand)[0])
+            if found["align"] < 0:
+                raise InputError(f"layer {layer.name}: its addend is over 2^{GUARD} times finer than its result")
+    bias = (bias / unit).round().clamp(-MAX_BIAS, MAX_BIAS)
+    return found | {"bias": bias.long(), "scale": scale.long(), "shift": shift.long()}
 
 
-def _frac_ceiling(core: FloatConv | FloatLrn, source: _Format, extra: Tensor) -> int:
-    """The most fraction bits that the channels of the core's result can share while its scales fit."""
-    if isinstance(core, FloatLrn):
-        return math.floor(math.log2(MAX_SCALE) + core.beta * math.log2(core.bias)) + source.shared - LRN_FRAC
-    return _fitting_shift((_least_scales(core, source) * 2**extra).max().item() or 2.0**-SCALE_FRAC, MAX_SCALE)
+def _scales(layer: FloatLayer) -> int:
+    """How many a linear layer has. With just one, attention's scores serve any number of keys."""
+    scores = isinstance(layer.core, Product) and layer.core.role == "keys"
+    return layer.gain.numel() if scores else layer.shape[0] * layer.phases
 
 
-def _steps(conv: FloatConv, source: _Format) -> Tensor:
-    """What one unit of the input is worth under each weight: `[out channels, in channels / groups]`."""
-    return conv.by_output(2**-source.frac)
+def _by_phase(layer: FloatLayer, values: Tensor) -> Tensor:
+    return values.flatten(1).expand(layer.shape[0], layer.phases).flatten()[: _scales(layer)]
 
 
-def _least_scales(conv: FloatConv, source: _Format) -> Tensor:
-    """The scales at which each channel's weights and bias just fit, for a result with no fraction bits."""
-    largest = (conv.weight.abs().amax((2, 3)) * _steps(conv, source)).amax(1)
-    for_weights = largest / (COPY_WEIGHT if conv.copies else WEIGHT_MAX)
-    return torch.maximum(for_weights, conv.bias.abs().double() / MAX_BIAS) * (1 << SCALE_FRAC)
+def _sum_frac(layer: FloatLayer, fracs: Fracs) -> Tensor:
+    """Of a core that has no weights."""
+    source = torch.cat([fracs[name] for name in layer.sources])
+    if not isinstance(layer.core, Product):
+        return by_channel(layer, source)
+    other = fracs[layer.core.other]
+    return source[:1] + (other[:1] if layer.core.role == "keys" else other)
 
 
-def _conv(conv: FloatConv, source: _Format, result: _Format) -> Conv:
-    # The weights are rounded against the integer scale, so rounding the scale adds no error.
-    units = 2 ** result.frac.flatten()
-    scale = (_least_scales(conv, source) * units).ceil().clamp(min=1)
-    per_unit = (1 << SCALE_FRAC) * units / scale
-    weight = (conv.weight * (per_unit[:, None] * _steps(conv, source))[..., None, None]).round_()
-    return Conv(conv.window, conv.groups, weight.to(torch.int8), (conv.bias * per_unit).round().int(), scale.int())
+def _conv(conv: Conv, steps: Tensor, gain: Tensor, least: Tensor) -> tuple[Conv, Tensor]:
+    """The int8 core, and its sums' units. `steps` is what the last bit of each input channel is worth."""
+    weight = conv.weight * by_output(conv, steps / steps.max()).float()[..., None, None]
+    flat, gain = weight.flatten(1), gain * steps.max()
+    unit = (flat.amax(1).maximum(-flat.amin(1)) * gain.abs() / WEIGHT_MAX).maximum(least)
+    largest = torch.finfo(torch.float32).max
+    weight *= (gain / unit).clamp(-largest, largest).float().view(-1, 1, 1, 1)
+    return replace(conv, weight=weight.round_().to(torch.int8)), unit
+
+
+def _split(factor: Tensor) -> tuple[Tensor, Tensor]:
+    """The scale and shift nearest to it. Beyond the largest, any sum but zero saturates all the same."""
+    shift = (MAX_SCALE / factor.abs()).log2().floor().clamp(0, MAX_SHIFT)
+    return (factor * 2**shift).round().clamp(-MAX_SCALE, MAX_SCALE), shift
+
+
+def _activation(layer: FloatLayer, fracs: Fracs) -> Fields:
+    frac = fracs[layer.name].min()
+    match activation := layer.activation:
+        case Clip(low, high):
+            bounds = (torch.tensor([low, high], dtype=torch.float64) * 2**frac).round().clamp(DATA_MIN, DATA_MAX)
+            return {"low": int(bounds[0]), "high": int(bounds[1])}
+        case Curve():
+            return curve_fields(activation, fracs[rescaled_name(layer)].min().item(), frac.item())
+        case Slopes(below_zero):
+            slope = (below_zero.double() * 2**SLOPE_FRAC).round().expand(layer.shape[0])
+            if slope.abs().max() > MAX_SCALE:
+                raise InputError(f"layer {layer.name}: a PRelu's slope must be below {MAX_SCALE + 1 >> SLOPE_FRAC}")
+            return {"lines": Lines(torch.zeros_like(slope).long(), slope.long())}
+    return {}
