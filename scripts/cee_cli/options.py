@@ -53,7 +53,11 @@ def parser() -> argparse.ArgumentParser:
 
     cnn = command("cnn", "run an ONNX network on the CNN engine's RTL, and check it against integers and floats")
     cnn.add_argument("network", type=Path, metavar="NET.onnx")
-    cnn.add_argument("input", type=Path, nargs="+", metavar="INPUT", help="images, a folder, or a float NCHW .npy")
+    given = "images, a folder, or a float .npy in the network's shape; each as NAME=PATH if it has several inputs"
+    cnn.add_argument("input", type=Path, nargs="+", metavar="INPUT", help=given)
+    backends = "simulate the RTL (the default), or only run the integer model and predict the cycles"
+    cnn.add_argument("--backend", choices=["rtl", "model"], default="rtl", type=str.lower, help=backends)
+    cnn.add_argument("--labels", type=Path, metavar="FILE", help="each input's class, one a line or in a .npy")
     add_array_options(cnn)
     cnn.add_argument("--batch", type=int, default=1, metavar="N", help="images for each start (default: 1)")
     cnn.add_argument("--calibrate", type=Path, nargs="+", metavar="DATA", help="default: the input")
@@ -61,9 +65,9 @@ def parser() -> argparse.ArgumentParser:
         cnn.add_argument(f"--{name}", type=float, nargs="+", help="of images' channels, 0 to 1 (default: ImageNet's)")
     tolerance = "an input's largest RMS error, as a share of the float network's output (default: 0.25)"
     cnn.add_argument("--tolerance", type=float, default=0.25, metavar="E", help=tolerance)
-    add_simulation_options(cnn, "the RTL's output as floats, and each layer's as integers")
+    add_simulation_options(cnn, "the backend's outputs as floats, and each layer's as integers")
 
-    sweep = command("sweep", "predict the CNN engine's cycles for every array size")
+    sweep = command("sweep", "predict the CNN engine's cycles, DSPs and RAM for every array size")
     sweep.add_argument("network", type=Path, metavar="NET.onnx")
     sweep.add_argument("--batch", type=int, default=1, metavar="N", help="images for each start (default: 1)")
     sweep.add_argument("--plot", type=Path, metavar="OUT.png", help="also draw them")

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,10 +29,13 @@ def check_writable(path: Path | None, *inputs: Path | None) -> None:
             raise InputError(f"cannot write {path}: that would overwrite the input {given}; choose another name")
 
 
-def dump(path: Path, **arrays: ArrayLike) -> None:
+def dump(path: Path, /, **arrays: ArrayLike) -> None:
     with tempfile.TemporaryDirectory(dir=_target(path).parent) as beside:
         whole = Path(beside, "dump.npz")
-        np.savez(whole, allow_pickle=False, **arrays)
+        with ZipFile(whole, "w") as archive:  # np.savez would take an array called `file` for its own argument
+            for name, values in arrays.items():
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, values, allow_pickle=False)
         whole.replace(_target(path))
 
 

@@ -11,12 +11,12 @@ from cee_model.arithmetic import DATA_MAX, DATA_MIN
 from cee_model.cnn import cores, integer
 from cee_model.cnn.cores import Tensors
 from cee_model.cnn.floating import FloatLayer, FloatNetwork
-from cee_model.cnn.graph import Conv, LayerNorm, Port, Product, Softmax
+from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax
 from cee_model.cnn.inputs import Data, chunks, count, sample
+from cee_model.cnn.labels import TOP_CLASSES, classes, top_classes
 from cee_model.cnn.network import Layer, Network
 from cee_model.errors import InputError
 
-TOP_CLASSES = 5
 # An error is a share of the output's size. An output near zero counts as these shares of a typical one instead.
 CANCELLED_FLOOR = 0.5  # if the last layer's terms cancel, or its ReLU cuts them off
 FAINT_FLOOR = 0.01  # if the input is nearly blank beside the others
@@ -49,7 +49,7 @@ def measure(
     network: Network,
     inputs: Data,
     calibration: Data | None = None,
-    keep: Callable[[slice, Tensors], None] | None = None,
+    keep: Callable[[Tensors], None] | None = None,
 ) -> Fidelity:
     """Runs both networks on every input. `calibration`, by default the inputs, shows how large a typical output is.
 
@@ -77,21 +77,12 @@ def measure(
             both = network.decode(first.tensor, tensors[first.tensor]), exact[first.tensor]
             tops[:, place] = torch.stack([top_classes(first.from_engine(scores).flatten(1)) for scores in both])
         if keep:
-            keep(place, tensors)
+            keep(tensors)
     typical = sizes if calibration is None else _sampled_sizes(floating, calibration)
     floors = torch.stack(list(map(_floors, sizes.unbind(1), typical.unbind(1))), 1)
     shares = _share(wrong, sizes[..., 0].maximum(floors)).amax(1)
     top, float_top = tops if classes(first) else (None, None)
     return Fidelity(shares, _share(*energies.sqrt().T).tolist(), saturated, top, float_top)
-
-
-def classes(output: Port) -> int:
-    """How many scores the output lists, or 0 if it is not a list."""
-    return output.dims[0] if output.dims and math.prod(output.dims[1:]) == 1 else 0
-
-
-def top_classes(scores: Tensor) -> Tensor:
-    return scores.argsort(dim=-1, descending=True, stable=True)[..., :TOP_CLASSES]
 
 
 def _run(network: Network, inputs: list[Tensor]) -> tuple[Tensors, Tensor]:

@@ -37,8 +37,9 @@ class Inputs:
         mean: Sequence[float] = IMAGENET_MEAN,
         std: Sequence[float] = IMAGENET_STD,
     ) -> None:
-        self.paths = _by_port(paths, ports)
-        self._feeds = [_Feed(own, port, mean, std) for own, port in zip(self.paths, ports, strict=True)]
+        by_port = _by_port(paths, ports)
+        self.paths = [path for own in by_port for path in own]  # without the names
+        self._feeds = [_Feed(own, port, mean, std) for own, port in zip(by_port, ports, strict=True)]
         if len(set(map(len, self._feeds))) > 1:
             counts = ", ".join(f"{port.name} has {len(feed):,}" for port, feed in zip(ports, self._feeds, strict=True))
             raise InputError(f"each of the network's inputs needs the same number of images, but {counts}")

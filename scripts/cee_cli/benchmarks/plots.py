@@ -51,19 +51,21 @@ def sigmoid_error(path: Path, data_frac: int = 10) -> None:
 
 
 def sweep(rows: list[dict[str, Any]], title: str, path: Path) -> None:
-    """The CNN engine's cycles and utilization against the size of its array."""
-    with _panels(2, f"{title} (cycle model)", path) as (speed, busy):
+    """The CNN engine's cycles, utilization and RAM against its DSPs, with a line for each CU_NUM."""
+    with _panels(3, f"{title} (predicted)", path) as (speed, busy, ram):
         for cu in sorted({row["cu"] for row in rows}):
             own = [row for row in rows if row["cu"] == cu]
-            sizes = [row["vec"] * cu for row in own]
-            speed.plot(sizes, [row["cycles_per_image"] for row in own], "o-", label=f"CU_NUM {cu}")
-            busy.plot(sizes, [100 * row["utilization"] for row in own], "o-")
-        for axes in (speed, busy):
+            dsps = [row["dsps"] for row in own]
+            speed.plot(dsps, [row["cycles_per_image"] for row in own], "o-", label=f"CU_NUM {cu}")
+            busy.plot(dsps, [100 * row["utilization"] for row in own], "o-")
+            ram.plot(dsps, [row["ram_bytes"] / 1e6 for row in own], "o-")
+        for axes in (speed, busy, ram):
             axes.set_xscale("log", base=2)
             axes.xaxis.set_major_formatter("{x:g}")
-            axes.set_xlabel("multipliers (VEC_SIZE × CU_NUM)")
+            axes.set_xlabel("DSPs")
         speed.set(yscale="log", ylabel="cycles an image")
         busy.set(ylim=(0, 100), ylabel="utilization (%)")
+        ram.set(ylim=(0, None), ylabel="RAM (MB)")
         speed.legend()
 
 
