@@ -14,6 +14,7 @@ from cee_model.cnn.floating import FloatLayer, FloatNetwork
 from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax
 from cee_model.cnn.inputs import Data, chunks, count, sample
 from cee_model.cnn.labels import TOP_CLASSES, classes, top_classes
+from cee_model.cnn.masks import masked_scores, relevant
 from cee_model.cnn.network import Layer, Network
 from cee_model.errors import InputError
 
@@ -55,7 +56,7 @@ def measure(
 
     `keep` is shown the integer model's tensors, a few images at a time.
     """
-    images, first = count(inputs), network.outputs[0]
+    images, first, masked = count(inputs), network.outputs[0], masked_scores(floating)
     saturated = torch.zeros(images, len(network.layers) + 1, dtype=torch.int32)
     energies = torch.zeros(len(network.layers), 2, dtype=torch.float64)  # of the error, and of the float tensor
     wrong = torch.zeros(images, len(network.outputs), dtype=torch.float64)
@@ -66,10 +67,13 @@ def measure(
         tensors, saturated[place] = _run(network, given)
         errors = {}
         for index, layer in enumerate(network.layers):
-            expected = exact.get(layer.name, exact.get(layer.sources[0]))  # the quantizer may have added a copy
-            if expected is None or not (size := _rms(expected)).isfinite().all():
+            actual = network.decode(layer.name, tensors[layer.name]).double()
+            expected = exact[layer.name if layer.name in exact else layer.sources[0]]  # the quantizer adds copies
+            if layer.name in masked:
+                actual, expected = relevant(actual), relevant(expected)
+            if not (size := _rms(expected)).isfinite().all():
                 raise InputError(f"layer {layer.name}: its output overflows float32 on the inputs")
-            errors[layer.name] = _rms(network.decode(layer.name, tensors[layer.name]).double() - expected)
+            errors[layer.name] = _rms(actual - expected)
             energies[index] += torch.stack([errors[layer.name], size]).square().sum(1)
         wrong[place] = torch.stack([errors[port.tensor] for port in network.outputs], 1)
         sizes[place] = _sizes(floating, exact)

@@ -12,11 +12,13 @@ from cee_model.cnn.attention import product_fracs
 from cee_model.cnn.equalization import Channels, by_channel, extra_bits
 from cee_model.cnn.floating import Clip, Curve, FloatLayer, FloatNetwork
 from cee_model.cnn.graph import Conv, LayerNorm, Pool, Select, Softmax
+from cee_model.cnn.masks import masked_scores
 from cee_model.cnn.network import GUARD, MAX_ALIGN, MAX_SCALE, SLOPE_FRAC
 from cee_model.cnn.peaks import Peaks, rescaled_name
 from cee_model.errors import InputError
 
 HEADROOM = 2  # other inputs may reach this multiple of the calibration's peak
+MASK_DEPTH = 4  # times the peak of its scores: a mask that saturates there still hides any of them
 
 Fracs = dict[str, Tensor]  # [channels, heads or 1, 1]
 
@@ -55,6 +57,10 @@ def _sizes(network: FloatNetwork, peaks: Peaks) -> Channels:
             below, above = (HEADROOM * end for end in peaks[rescaled_name(layer)].flatten().tolist())
             reach = curves.reach(layer.activation, below, above, _fitting(sizes[layer.name]))
             sizes[rescaled_name(layer)] = torch.full_like(sizes[layer.name], reach / HEADROOM)
+    masked = masked_scores(network)
+    for mask in set(masked.values()):
+        depth = MASK_DEPTH * max(sizes[name].max().item() for name in masked if masked[name] == mask)
+        sizes[mask] = sizes[mask].clamp(max=depth)
     return sizes
 
 

@@ -8,6 +8,7 @@ from torch import Tensor
 from cee_model.cnn.floating import Curve, FloatLayer, FloatNetwork, Slopes
 from cee_model.cnn.graph import Conv, Product, Step
 from cee_model.cnn.inputs import Data, chunks, count
+from cee_model.cnn.masks import masked_scores, relevant
 from cee_model.errors import InputError
 
 OUTLIER_RATIO = 32  # over the largest of the ordinary inputs
@@ -64,10 +65,11 @@ def _peaks(network: FloatNetwork, inputs: list[Tensor]) -> Iterator[tuple[str, T
         if not x.isfinite().all():
             raise InputError("calibration needs finite values")
         yield port.tensor, x.abs().amax((2, 3))[..., None]
-    tensors, positional = network.given(inputs), by_position(network)
+    tensors, positional, masked = network.given(inputs), by_position(network), masked_scores(network)
     for layer in network.layers:
         z = layer.before_activation(tensors)
         y = tensors[layer.name] = layer.activated(z)
+        y = relevant(y) if layer.name in masked else y
         sizes = y.abs().maximum(z.abs()) if isinstance(layer.activation, Slopes) else y.abs()
         peaks = sizes.amax(3) if heads(layer) > 1 else sizes.amax((2, 3))[..., None]
         if not peaks.isfinite().all():

@@ -18,6 +18,7 @@ from cee_model.cnn.floating import Clip, Curve, FloatLayer, FloatNetwork, Slopes
 from cee_model.cnn.formats import Fracs, choose_formats
 from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax, Step
 from cee_model.cnn.inputs import Data, sample
+from cee_model.cnn.masks import masked_scores
 from cee_model.cnn.network import (
     GUARD,
     MAX_BIAS,
@@ -72,6 +73,7 @@ def quantized(network: FloatNetwork, peaks: Peaks, fixed: Mapping[str, int] | No
     fracs = choose_formats(network, peaks, fixed or {})
     narrow = {layer.core.other for layer in network.layers if isinstance(layer.core, Product)}
     bounds = {name: {"low": -WEIGHT_MAX, "high": WEIGHT_MAX} for name in narrow}
+    bounds |= {name: {"low": DATA_MIN + 1} for name in masked_scores(network)}  # not reported as saturation
     return Network(
         inputs=network.inputs,
         layers=tuple(_like(layer, _fields(layer, fracs) | bounds.get(layer.name, {})) for layer in network.layers),
