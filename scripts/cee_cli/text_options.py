@@ -16,7 +16,7 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
     source = extract.add_mutually_exclusive_group()
     source.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default, or -: standard input")
     source.add_argument("--text", help="read this instead of a file")
-    _add_model(extract, "model", "rtl")
+    _add_model(extract, "model", "rtl", "integer")
     _add_encoding(extract)
 
     train = command("train", "adapt an encoder and train a model on a labelled corpus; run it again to resume")
@@ -50,21 +50,24 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
     quantize = command("quantize", "choose number formats for a trained model, and tune it to them")
     quantize.add_argument("model", type=Path, metavar="DIR", help="a folder that `cee train` wrote")
     quantize.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
-    quantize.add_argument("--like", type=Path, metavar="MODEL", help="keep its formats, so that its bitstream fits")
+    purpose = quantize.add_mutually_exclusive_group()
+    purpose.add_argument("--like", type=Path, metavar="MODEL", help="keep its formats, so that its bitstream fits")
+    only = "set only the encoder's formats, on this corpus or .txt file of sentences"
+    purpose.add_argument("--calibrate", type=Path, metavar="FILE", help=only)
+    _add_encoding(quantize)
     _add_count(quantize, "--steps", QuantizationRecipe.steps, "batches of quantization-aware training")
     quantize.add_argument("--seed", type=_seed, default=QuantizationRecipe.seed, metavar="S")
 
     evaluate = command("eval", "score a model on a labelled corpus")
     evaluate.add_argument("file", type=Path, metavar="FILE", help=CORPUS_HELP)
-    _add_model(evaluate, "float", "model", "rtl")
+    _add_model(evaluate, "float", "model", "rtl", "integer")
     _add_encoding(evaluate)
 
 
 def _add_model(parser: ArgumentParser, *backends: str) -> None:
     parser.add_argument("--model", type=Path, metavar="DIR", help="model folder (default: the shipped one)")
-    parser.add_argument(
-        "--backend", choices=backends, default="model", type=str.lower, help="default: model, the integer model"
-    )
+    meaning = "the network in floats, in integers (model, the default) or in RTL; or with the encoder too"
+    parser.add_argument("--backend", choices=backends, default="model", type=str.lower, help=meaning)
 
 
 def _add_encoding(parser: ArgumentParser) -> None:

@@ -64,7 +64,7 @@ def extract(cee, home):
     return lambda *arguments: cee("extract", "--model", home / "model", *arguments)
 
 
-@pytest.mark.parametrize("backend", ["float", "model", "rtl"])
+@pytest.mark.parametrize("backend", ["float", "model", "rtl", "integer"])
 def test_every_backend_finds_spans_that_touch_or_have_two_types(cee, home, backend):
     done = cee("eval", home / "corpus.json", "--model", home / "model", "--backend", backend, "--json").json
     assert (done["precision"], done["recall"], done["f1"], done["labelled"]) == (100, 100, 100, 22)
@@ -191,6 +191,44 @@ def test_quantize_replaces_only_an_earlier_result_of_the_same_model(cee, refused
         assert cee("quantize", home / "model", "--out", "small", "--steps", 1).status == 0
 
 
+def without_formats(folder):
+    """As it would be from before the integer encoder."""
+    tensors = load_file(folder / "text.safetensors")
+    save_file({name: x for name, x in tensors.items() if not name.startswith("peaks.")}, folder / "text.safetensors")
+    return folder
+
+
+@pytest.mark.parametrize("file", ["corpus.json", "plain.txt"])
+def test_a_released_folder_works_as_before_and_gets_formats_as_it_is_told(cee, refused, home, file):
+    assert cee("quantize", home / "model", "--out", "old", "--steps", 1).status == 0
+    corpus = shutil.copy(home / "corpus.json", ".")
+    Path("plain.txt").write_text("\n".join(f"{subject}{word}了股份" for subject in SUBJECTS for word in TYPES))
+    weights = (without_formats(Path("old")) / "weights.safetensors").read_bytes()
+    assert cee("eval", corpus, "--model", "old", "--json").json["f1"] == 100
+    advice = refused("eval", corpus, "--model", "old", "--backend", "integer").split("`")[1]
+    assert cee(*advice.replace("DIR", "old").replace("FILE", file).split()[1:]).status == 0
+    assert cee("eval", corpus, "--model", "old", "--backend", "integer", "--json").json["f1"] == 100
+    assert Path("old/weights.safetensors").read_bytes() == weights
+
+
+def test_quantize_adds_formats_if_it_can_reach_the_encoder(cee, home):
+    config = without_formats(shutil.copytree(home / "model", Path("old"))) / "config.json"
+    assert cee("quantize", "old", "--out", "new", "--steps", 1).status == 0
+    assert cee("eval", home / "corpus.json", "--model", "new", "--backend", "integer", "--json").json["f1"] == 100
+    config.write_text(config.read_text().replace(str(home / "bert"), "./no/such/bert"))
+    done = cee("quantize", "old", "--out", "new", "--steps", 1)
+    assert (done.status, load_text_model("new").encoder_peaks) == (0, {})
+    assert "no formats for the integer encoder: cannot load the encoder" in done.err
+
+
+@pytest.mark.parametrize(("file", "cause"), [("a.txt", "no sentence"), ("a.json", "a.json:1"), ("b.txt", "No such")])
+def test_calibration_refuses_a_bad_file(refused, home, file, cause):
+    Path("a.txt").write_text(" \n")
+    Path("a.json").write_text("{")
+    assert cause in refused("quantize", home / "model", "--out", "new", "--calibrate", file)
+    assert not Path("new").exists()
+
+
 def bitstream(home, **changes):
     network = load_model(home / "model")
     config = network.config.model_copy(update=changes)
@@ -232,6 +270,8 @@ def test_every_way_in_gives_the_same_lines(extract, home, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     for arguments in (["windows.txt"], ["gbk.txt", "--encoding", "gbk"], [], ["windows.txt", "--backend", "rtl"]):
         assert extract(*arguments).out == expected
+    in_integers = extract("--text", text, "--backend", "integer").out
+    assert [spans(line) for line in in_integers.splitlines()] == [[(1, 3, "质押", "押")], []]
     found = load_text_model(home / "model").extract(["甲质押了", "", "乙公司"])
     assert [[event.span for event in events] for events in found] == [[(1, 3, "押")], [], []]
 

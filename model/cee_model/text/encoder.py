@@ -9,8 +9,7 @@ from torch.nn.functional import scaled_dot_product_attention
 
 from cee_model.support.progress import progress
 from cee_model.text.pretrained import load_pretrained
-from cee_model.text.sentences import split_sentences
-from cee_model.text.windows import windows
+from cee_model.text.windows import pieces
 
 BATCH_CHARACTERS = 1024
 
@@ -40,27 +39,29 @@ class Encoder:
     @torch.no_grad()
     def encode(self, texts: Sequence[str], title: str | None = None) -> list[Tensor]:
         """`[len(text), width]` for each text, with zeros for what is in no sentence. A `title` shows progress."""
-        vectors = [torch.zeros(len(text), self.width) for text in texts]
-        pieces = [
-            (sentence.text[seen], kept, rows, sentence.offsets[seen][kept])
-            for text, rows in zip(texts, vectors, strict=True)
-            for sentence in split_sentences(text)
-            for seen, kept in windows(len(sentence.text), self.window_size)
-        ]
-        for batch in progress(in_batches(pieces, lambda piece: len(piece[0])), title):
-            for (_, kept, rows, offsets), found in zip(batch, self.run([piece[0] for piece in batch]), strict=True):
-                rows[offsets] = found[kept].to(rows)
-        return vectors
+        vectors = torch.zeros(sum(map(len, texts)), self.width)
+        for batch in progress(in_batches(pieces(texts, self.window_size), lambda piece: len(piece.text)), title):
+            for piece, found in zip(batch, self.run([piece.text for piece in batch]), strict=True):
+                vectors[piece.characters] = found[piece.kept].to(vectors)
+        return list(vectors.split([len(text) for text in texts]))
+
+    def words(self, sentence: str) -> Tensor:
+        """The word embeddings of a plain sentence, with those of [CLS] and [SEP]."""
+        words: Tensor = self.network.get_input_embeddings().weight[self._ids(sentence)]
+        return words
+
+    def _ids(self, sentence: str) -> list[int]:
+        # The tokenizer's own splitting would merge digits and drop spaces, which moves offsets.
+        tokenizer = self.tokenizer
+        return list(tokenizer.convert_tokens_to_ids([tokenizer.cls_token, *sentence, tokenizer.sep_token]))
 
     def run(self, sentences: Sequence[str]) -> list[Tensor]:
         """The vectors of plain sentences that each fit a window.
 
         They pass through the network end to end, with no padding, so that none changes even the rounding of another.
         """
-        tokenizer, device = self.tokenizer, self.network.device
-        # The tokenizer's own splitting would merge digits and drop spaces, which moves offsets.
-        words = [word for sentence in sentences for word in (tokenizer.cls_token, *sentence, tokenizer.sep_token)]
-        ids = torch.tensor([tokenizer.convert_tokens_to_ids(words)], device=device)
+        device = self.network.device
+        ids = torch.tensor([[each for sentence in sentences for each in self._ids(sentence)]], device=device)
         lengths = [len(sentence) + 2 for sentence in sentences]
         positions = torch.cat([torch.arange(length) for length in lengths])[None].to(device)
         output = self.network(ids, token_type_ids=torch.zeros_like(ids), position_ids=positions, lengths=lengths)

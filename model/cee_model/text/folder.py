@@ -48,6 +48,7 @@ def load_text_model(path: Path | str = SHIPPED) -> TextModel:
         tensors.tensor("sample_tokens", torch.float16, sum(map(len, front_end.samples)), length),
         tensors.group("adapter."),
         _float_network(tensors, network, front_end.labels) if tensors.group("float.") else None,
+        tensors.group("peaks."),
     )
 
 
@@ -61,6 +62,7 @@ def save_text_model(model: TextModel, path: Path, examples: bytes | None = None)
         "sample_tokens": model.sample_tokens,
     }
     tensors |= {f"adapter.{name}": tensor for name, tensor in model.adapter.items()}
+    tensors |= {f"peaks.{name}": tensor.contiguous() for name, tensor in model.encoder_peaks.items()}
     if model.float_network:
         tensors |= {f"float.{name}": tensor for name, tensor in model.float_network.state_dict().items()}
     keys = {"text": model.front_end.model_dump() | {"has_examples": examples is not None}}

@@ -15,6 +15,7 @@ from cee_model.errors import InputError
 from cee_model.floating import FloatModel
 from cee_model.integer import IntegerModel
 from cee_model.text.model import CHUNK_TOKENS, TextModel
+from cee_model.training.encoder_formats import peaks_if_possible
 from cee_model.training.evaluation import score_logits
 from cee_model.training.examples import Examples, random_batches
 from cee_model.training.loop import optimize
@@ -52,6 +53,7 @@ def quantize_model(model: TextModel, examples: Examples, recipe: QuantizationRec
     floating = model.float_network
     if floating is None:
         raise InputError("this model has no float weights; `cee train` stores them")
+    model = replace(model, encoder_peaks=model.encoder_peaks or peaks_if_possible(model, examples.dev))
     torch.manual_seed(recipe.seed)
     tokens = model.project(examples.vectors[torch.randperm(len(examples.vectors))[:CALIBRATION_TOKENS]])
     config = calibrate(floating, torch.split(tokens, CHUNK_TOKENS)) if like is None else _formats_of(like, floating)

@@ -1,6 +1,7 @@
 """From labelled sentences to a model that the hardware runs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -16,6 +17,7 @@ from cee_model.text.front_end import AdapterShape, FrontEnd
 from cee_model.text.labels import Labels
 from cee_model.text.model import CHUNK_TOKENS, in_chunks
 from cee_model.training.adaptation import adapt
+from cee_model.training.encoder_formats import peaks_if_possible
 from cee_model.training.evaluation import Evaluation, evaluate, with_best_threshold
 from cee_model.training.groups import type_groups
 from cee_model.training.head import train_head
@@ -75,7 +77,8 @@ def train(
         sample_tokens=torch.empty(0),
         adapter=adapter,
         float_network=head.network,
-    ).with_samples(SAMPLES)
+    )
+    model = replace(model.with_samples(SAMPLES), encoder_peaks=peaks_if_possible(model, sentences))
     save_text_model(model, out, examples.to_bytes())
     return model, evaluation
 

@@ -39,7 +39,8 @@ def test_the_samples_yield_their_events(shipped):
     ]
 
 
-def test_its_encoder_is_pinned(shipped):
+def test_its_encoder_is_pinned_and_has_formats(shipped):
+    assert shipped.encoder_peaks
     assert (len(shipped.front_end.encoder_revision), len(shipped.front_end.encoder_digest)) == (40, 32)
 
 
@@ -53,6 +54,13 @@ def test_it_finds_both_events_of_a_sentence_and_none_in_everyday_text(shipped):
             missed.append(text)
     assert len(missed) <= 0.05 * len(rows), missed
     assert shipped.extract((DATA / "everyday.txt").read_text("utf-8").splitlines()[:40]) == [[]] * 40
+
+
+@pytest.mark.signoff  # it downloads the encoder
+def test_the_integer_encoder_is_close_to_the_float_one(shipped):
+    texts = [line.split("\t")[0] for line in (DATA / "two-events.tsv").read_text("utf-8").splitlines()[:16]]
+    found, wanted = shipped.integer_encoder.tokens(texts), shipped.tokens(shipped.encode(texts)).float()
+    assert (found - wanted).norm() < 0.02 * wanted.norm()
 
 
 def test_every_layer_does_work(shipped):

@@ -15,16 +15,18 @@ def run(args: Namespace) -> bool:
     folder = args.model or SHIPPED
     model = load_text_model(folder)
     sentences = sentences_of(read_corpus(args.file, args.encoding))
-    vectors = model.encode([sentence.text for sentence in sentences], "encoding")
-    checked = {}
+    texts, checked = [sentence.text for sentence in sentences], {}
     if args.backend == "rtl":
         try:
-            logits, report = rtl_logits(model, folder, vectors)
+            logits, report = rtl_logits(model, folder, model.encode(texts, "encoding"))
         except RtlMismatchError as error:
             print(json_line({"passed": False, "error": str(error)}) if args.json else f"FAIL  {error}")
             return False
         checked = {"passed": report.passed, **report.model_dump(include={"layers_checked", "mismatches"})}
+    elif args.backend == "integer":
+        logits = model.all_integer_logits(texts, "encoding")
     else:
+        vectors = model.encode(texts, "encoding")
         logits = (model.float_logits if args.backend == "float" else model.integer_logits)(vectors, "scoring")
 
     labels = model.labels
@@ -37,12 +39,12 @@ def run(args: Namespace) -> bool:
             "labelled_groups": result.labelled_groups and result.labelled_groups._asdict(),
             "by_type": {kind: score._asdict() for kind, score in result.by_type.items()},
         }
-        size = {"backend": args.backend, "sentences": len(sentences), "tokens": len(vectors)}
+        size = {"backend": args.backend, "sentences": len(sentences), "tokens": len(logits)}
         print(json_line(result.classification._asdict() | details | size | checked))
     else:
         _print_table(result)
         if checked:
-            print(f"PASS  {checked['layers_checked']} layers and the logits bit-exact on {len(vectors):,} tokens")
+            print(f"PASS  {checked['layers_checked']} layers and the logits bit-exact on {len(logits):,} tokens")
     return True
 
 

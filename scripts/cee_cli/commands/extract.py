@@ -26,15 +26,15 @@ def run(args: Namespace) -> bool:
     model = load_text_model(folder)
     show = highlighted if sys.stdout.isatty() and not args.json else as_json
 
-    def on_rtl(vectors: Tensor) -> Tensor:
-        return rtl_logits(model, folder, vectors)[0]
+    def on_rtl(texts: Sequence[str]) -> Tensor:
+        return rtl_logits(model, folder, model.encode(texts))[0]
+
+    backend = {"model": None, "rtl": on_rtl, "integer": model.all_integer_logits}[args.backend]
 
     try:
         for batch in _input(args):
             texts = [line.text for line in batch if line.text.strip()]
-            for text, events in zip(
-                texts, model.extract(texts, on_rtl if args.backend == "rtl" else None), strict=True
-            ):
+            for text, events in zip(texts, model.extract(texts, backend), strict=True):
                 sys.stdout.buffer.write(f"{show(text, events)}\n".encode())  # UTF-8 in every locale
             sys.stdout.buffer.flush()
     except RtlMismatchError as error:
