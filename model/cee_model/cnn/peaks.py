@@ -1,10 +1,12 @@
 """How large a float network's tensors get on calibration data, and which inputs lie far beyond the rest."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from cee_model.cnn.cores import Tensors, source, taps
 from cee_model.cnn.floating import Curve, FloatLayer, FloatNetwork, Slopes
 from cee_model.cnn.graph import Conv, Product, Step
 from cee_model.cnn.inputs import Data, chunks, count
@@ -17,6 +19,13 @@ OUTLIER_SHARE = 0.1  # of the inputs, at most
 # Each tensor's largest magnitudes as [channels, heads], where either may be 1. A Curve's argument has [2, 1]: how far
 # it goes below zero, and above. No size depends on a sequence's length, so `torch.maximum` merges any two.
 Peaks = dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Survey:
+    peaks: Peaks
+    means: dict[str, Tensor]  # [in channels, taps]: what each position of a convolution's kernel sees on average
+    by_input: Tensor  # [inputs, tensors]: each input's own peaks
 
 
 def rescaled_name(layer: FloatLayer) -> str:
@@ -41,31 +50,34 @@ def by_position(network: FloatNetwork) -> set[str]:
 
 
 def measure_peaks(network: FloatNetwork, data: Data) -> Peaks:
-    return survey(network, data)[0]
+    return survey(network, data).peaks
 
 
-def survey(network: FloatNetwork, data: Data, left_out: Tensor | None = None) -> tuple[Peaks, Tensor]:
-    """The peaks without the inputs that `left_out` marks, and each input's own as `[inputs, tensors]`."""
+def survey(network: FloatNetwork, data: Data, left_out: Tensor | None = None) -> Survey:
+    """`left_out` marks inputs that the peaks and the means leave out."""
     if not count(data):
         raise InputError("calibration needs at least one input")
-    peaks: Peaks = {}
-    by_input = torch.zeros(count(data), len(network.inputs) + len(network.layers))
+    counted = torch.ones(count(data), dtype=torch.bool) if left_out is None else ~left_out
+    found = Survey({}, {}, torch.zeros(count(data), len(network.inputs) + len(network.layers)))
     for place, inputs in chunks(data, network):
-        found = dict(_peaks(network, inputs))
-        by_input[place] = torch.stack([found[name].amax((1, 2)) for name in found if name in network.shapes], 1)
-        for name, each in found.items():
-            counted = (each if left_out is None else each.masked_fill(left_out[place, None, None], 0)).amax(0)
-            peaks[name] = counted.maximum(peaks.get(name, counted))
-    return peaks, by_input
+        tensors, kept = network.given(inputs), counted[place]
+        peaks = dict(_run(network, tensors))
+        found.by_input[place] = torch.stack([peaks[name].amax((1, 2)) for name in peaks if name in network.shapes], 1)
+        for name, each in peaks.items():
+            peak = (each * kept[:, None, None]).amax(0)
+            found.peaks[name] = peak.maximum(found.peaks.get(name, peak))
+        for name, total in _under_taps(network, tensors, kept):
+            found.means[name] = found.means.get(name, 0) + total / counted.sum()
+    return found
 
 
-def _peaks(network: FloatNetwork, inputs: list[Tensor]) -> Iterator[tuple[str, Tensor]]:
-    """With the images as a first axis."""
-    for port, x in zip(network.inputs, inputs, strict=True):
-        if not x.isfinite().all():
+def _run(network: FloatNetwork, tensors: dict[str, Tensor]) -> Iterator[tuple[str, Tensor]]:
+    """Adds each layer's output to `tensors`, and gives the peaks with the images as a first axis."""
+    for port in network.inputs:
+        if not tensors[port.tensor].isfinite().all():
             raise InputError("calibration needs finite values")
-        yield port.tensor, x.abs().amax((2, 3))[..., None]
-    tensors, positional, masked = network.given(inputs), by_position(network), masked_scores(network)
+        yield port.tensor, tensors[port.tensor].abs().amax((2, 3))[..., None]
+    positional, masked = by_position(network), masked_scores(network)
     for layer in network.layers:
         z = layer.before_activation(tensors)
         y = tensors[layer.name] = layer.activated(z)
@@ -78,6 +90,14 @@ def _peaks(network: FloatNetwork, inputs: list[Tensor]) -> Iterator[tuple[str, T
         if isinstance(layer.activation, Curve):
             ends = torch.stack([-z.amin((1, 2, 3)), z.amax((1, 2, 3))], 1)
             yield rescaled_name(layer), ends.nan_to_num().clamp(min=0)[..., None]
+
+
+def _under_taps(network: FloatNetwork, tensors: Tensors, kept: Tensor) -> Iterator[tuple[str, Tensor]]:
+    """The means, summed over the `kept` images. A fully connected layer has too few samples for one."""
+    for layer in network.layers:
+        if isinstance(core := layer.core, Conv) and core.window.size != (1, 1):
+            x = source(layer, tensors)[kept].sum(0, dtype=torch.float64)
+            yield layer.name, torch.stack([seen.mean((1, 2)) for seen in taps(x, core.window)], 1)
 
 
 def find_outliers(by_input: Tensor) -> Tensor:

@@ -12,8 +12,9 @@ from cee_model import arithmetic
 from cee_model.arithmetic import DATA_MAX, DATA_MIN, WEIGHT_MAX
 from cee_model.cnn import fidelity, rows
 from cee_model.cnn.attention import with_copies
+from cee_model.cnn.cores import Tensors
 from cee_model.cnn.curves import curve_fields
-from cee_model.cnn.equalization import by_channel, by_output
+from cee_model.cnn.equalization import by_channel
 from cee_model.cnn.floating import Clip, Curve, FloatLayer, FloatNetwork, Slopes
 from cee_model.cnn.formats import Fracs, choose_formats
 from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax, Step
@@ -31,6 +32,7 @@ from cee_model.cnn.network import (
     Network,
 )
 from cee_model.cnn.peaks import Peaks, find_outliers, measure_peaks, rescaled_name, survey
+from cee_model.cnn.weights import round_weights
 from cee_model.errors import InputError
 
 __all__ = ["Calibrated", "calibrate", "measure_peaks", "outline", "quantize", "quantized"]
@@ -52,31 +54,38 @@ def quantize(network: FloatNetwork, calibration: Data) -> Network:
 
 def calibrate(network: FloatNetwork, data: Data) -> Calibrated:
     """Makes room for all of `data`, unless room for a few outliers would ruin the results of the rest."""
-    peaks, by_input = survey(network, data)
-    outliers = find_outliers(by_input)
+    whole = survey(network, data)
+    outliers = find_outliers(whole.by_input)
     if not outliers.any():
-        return Calibrated(quantized(network, peaks), [])
-    narrow = quantized(network, survey(network, data, left_out=outliers)[0])
+        return Calibrated(quantized(network, whole.peaks, means=whole.means), [])
+    rest = survey(network, data, left_out=outliers)
+    narrow = quantized(network, rest.peaks, means=rest.means)
     ordinary = sample(data, (~outliers).nonzero().flatten())
     with suppress(InputError):  # the engine may have no formats wide enough for the outliers
-        wide = quantized(network, peaks)
+        wide = quantized(network, whole.peaks, means=rest.means)
         wide_error, narrow_error = (fidelity.measure(network, each, ordinary).errors.max() for each in (wide, narrow))
         if wide_error <= HARMLESS_ERROR or wide_error <= 2 * narrow_error:
             return Calibrated(wide, [])
     return Calibrated(narrow, outliers.nonzero().flatten().tolist())
 
 
-def quantized(network: FloatNetwork, peaks: Peaks, fixed: Mapping[str, int] | None = None) -> Network:
-    """`peaks` come from `measure_peaks`, at any length of sequence. `fixed` gives some tensors' fraction bits."""
+def quantized(
+    network: FloatNetwork, peaks: Peaks, fixed: Mapping[str, int] | None = None, means: Tensors | None = None
+) -> Network:
+    """`peaks` come from `measure_peaks`, at any length of sequence. `fixed` gives some tensors' fraction bits.
+
+    With a Survey's `means`, the biases make up for the rounding of the weights.
+    """
     network = with_copies(network)
     peaks = {layer.name: peaks[layer.sources[0]] for layer in network.layers if layer.name not in peaks} | peaks
     fracs = choose_formats(network, peaks, fixed or {})
     narrow = {layer.core.other for layer in network.layers if isinstance(layer.core, Product)}
     bounds = {name: {"low": -WEIGHT_MAX, "high": WEIGHT_MAX} for name in narrow}
     bounds |= {name: {"low": DATA_MIN + 1} for name in masked_scores(network)}  # not reported as saturation
+    found = {layer.name: _fields(layer, fracs, (means or {}).get(layer.name)) for layer in network.layers}
     return Network(
         inputs=network.inputs,
-        layers=tuple(_like(layer, _fields(layer, fracs) | bounds.get(layer.name, {})) for layer in network.layers),
+        layers=tuple(_like(layer, found[layer.name] | bounds.get(layer.name, {})) for layer in network.layers),
         outputs=network.outputs,
         constants={name: _int16(x, fracs[name]).short() for name, x in network.constants.items()},
         fracs={name: fracs[name] for name in network.shapes},
@@ -119,7 +128,7 @@ def _int16(values: Tensor, frac: Tensor) -> Tensor:
     return arithmetic.quantize(values.double() * 2**frac, 0).value.long()
 
 
-def _fields(layer: FloatLayer, fracs: Fracs) -> Fields:
+def _fields(layer: FloatLayer, fracs: Fracs, means: Tensor | None) -> Fields:
     source, frac = fracs[layer.sources[0]].min().item(), fracs[layer.name].flatten()
     if isinstance(layer.core, Softmax):
         return rows.softmax_fields(source, int(frac[0]) if layer.core.log else rows.EXPONENT_FRAC)
@@ -127,16 +136,17 @@ def _fields(layer: FloatLayer, fracs: Fracs) -> Fields:
         slope = layer.gain * 2 ** (frac - rows.normalized_frac(len(frac)) + SLOPE_FRAC)
         lines = Lines(_int16(layer.bias, frac), slope.round().long())
         return rows.layer_norm_fields(len(frac), layer.core.epsilon, source) | {"lines": lines}
-    return _linear(layer, fracs) | _activation(layer, fracs)
+    return _linear(layer, fracs, means) | _activation(layer, fracs)
 
 
-def _linear(layer: FloatLayer, fracs: Fracs) -> Fields:
+def _linear(layer: FloatLayer, fracs: Fracs, means: Tensor | None) -> Fields:
     """The sums count in a `unit` for each channel and phase, which the scale and the shift turn into the result's."""
     core, found, result = layer.core, {}, _by_phase(layer, fracs[rescaled_name(layer)])
     gain, bias = layer.gain.double(), layer.bias.double()
     least = (bias.abs() / MAX_BIAS).clamp(min=torch.finfo(torch.float64).tiny)  # the unit at which the bias just fits
     if isinstance(core, Conv):
-        found["core"], unit = _conv(core, 2 ** -fracs[layer.sources[0]].flatten(), gain, least)
+        rounded = round_weights(core, 2 ** -fracs[layer.sources[0]].flatten(), gain, bias, least, means)
+        found["core"], unit, bias = rounded.core, rounded.unit, bias + rounded.correction * rounded.unit
     else:
         unit = gain * _by_phase(layer, 2 ** -_sum_frac(layer, fracs))
     operand = _by_phase(layer, fracs[layer.operand.tensor]) if layer.operand else None
@@ -170,16 +180,6 @@ def _sum_frac(layer: FloatLayer, fracs: Fracs) -> Tensor:
         return by_channel(layer, source)
     other = fracs[layer.core.other]
     return source[:1] + (other[:1] if layer.core.role == "keys" else other)
-
-
-def _conv(conv: Conv, steps: Tensor, gain: Tensor, least: Tensor) -> tuple[Conv, Tensor]:
-    """The int8 core, and its sums' units. `steps` is what the last bit of each input channel is worth."""
-    weight = conv.weight * by_output(conv, steps / steps.max()).float()[..., None, None]
-    flat, gain = weight.flatten(1), gain * steps.max()
-    unit = (flat.amax(1).maximum(-flat.amin(1)) * gain.abs() / WEIGHT_MAX).maximum(least)
-    largest = torch.finfo(torch.float32).max
-    weight *= (gain / unit).clamp(-largest, largest).float().view(-1, 1, 1, 1)
-    return replace(conv, weight=weight.round_().to(torch.int8)), unit
 
 
 def _split(factor: Tensor) -> tuple[Tensor, Tensor]:
