@@ -38,7 +38,8 @@ def with_copies(network: FloatNetwork) -> FloatNetwork:
 
 
 def _only_scaled(layer: FloatLayer) -> bool:
-    return not (layer.operand or layer.activation or isinstance(layer.core, Softmax | LayerNorm))
+    scores = isinstance(layer.core, Product) and layer.core.role == "keys"  # all their channels share one scale
+    return not (scores or layer.operand or layer.activation or isinstance(layer.core, Softmax | LayerNorm))
 
 
 def product_fracs(network: FloatNetwork, peaks: Peaks, headroom: float) -> dict[str, Tensor]:

@@ -6,11 +6,20 @@ import torch
 from torch import Tensor
 
 from cee_model.arithmetic import DATA_MAX, DATA_MIN
-from cee_model.cnn.floating import Curve
+from cee_model.cnn.floating import Activation, Curve, Slopes
 from cee_model.cnn.tables import tabulate
 
 _INWARDS = 2 ** torch.linspace(0, -128, 1025, dtype=torch.float64)  # eight points to an octave
+_OCTAVES = torch.tensor([[-1.0], [1.0]]).double() * 2.0 ** torch.arange(-100, 100)
 _FAR = 2.0**16  # times the table's end: a curve that is flat to there is taken to stay so
+
+
+def scale_free(activation: Activation | None) -> bool:
+    """Whether it is two straight lines that meet at zero, so that one table or slope serves channels of any format."""
+    if activation is None or isinstance(activation, Slopes):
+        return True
+    slopes = activation(_OCTAVES) / _OCTAVES
+    return torch.allclose(slopes, slopes[:, :1], atol=0)
 
 
 def reach(curve: Curve, below: float, above: float, frac: float) -> float:

@@ -8,13 +8,13 @@ A channel's *range* is the magnitude that its format has to hold. Ranges follow 
 rather than from its own peak, which is small by chance if the calibration data seldom excites it.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 
 import torch
 from torch import Tensor
 
-from cee_model.cnn.floating import Clip, Curve, FloatLayer, FloatNetwork
+from cee_model.cnn.curves import scale_free
+from cee_model.cnn.floating import FloatLayer, FloatNetwork
 from cee_model.cnn.graph import Conv, LayerNorm, Pool, Product, Select, Softmax
 from cee_model.cnn.peaks import by_position, rescaled_name
 
@@ -56,11 +56,9 @@ def _even(network: FloatNetwork) -> Iterator[str]:
     """The tensors whose channels share a table, a bound or a sum, or get their formats from a Product."""
     yield from by_position(network)
     for layer in network.layers:
-        core, activation = layer.core, layer.activation
-        bounded = isinstance(activation, Clip) and {activation.low, activation.high} - {-math.inf, 0, math.inf}
-        if bounded or isinstance(activation, Curve) or isinstance(core, Softmax):
+        if not scale_free(layer.activation) or isinstance(layer.core, Softmax):
             yield from (layer.name, rescaled_name(layer))
-        if isinstance(core, Softmax | LayerNorm | Product):
+        if isinstance(layer.core, Softmax | LayerNorm | Product):
             yield from layer.reads
 
 

@@ -53,7 +53,7 @@ def _sizes(network: FloatNetwork, peaks: Peaks) -> Channels:
         if name not in sizes:
             sizes[name] = peaks[name].double().flatten(1).amax(1).expand(shape[0])
     for layer in network.layers:
-        if isinstance(layer.activation, Curve):
+        if isinstance(layer.activation, Curve) and rescaled_name(layer) != layer.name:
             below, above = (HEADROOM * end for end in peaks[rescaled_name(layer)].flatten().tolist())
             reach = curves.reach(layer.activation, below, above, _fitting(sizes[layer.name]))
             sizes[rescaled_name(layer)] = torch.full_like(sizes[layer.name], reach / HEADROOM)

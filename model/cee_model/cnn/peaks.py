@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from cee_model.cnn.cores import Tensors, source, taps
+from cee_model.cnn.curves import scale_free
 from cee_model.cnn.floating import Curve, FloatLayer, FloatNetwork, Slopes
 from cee_model.cnn.graph import Conv, Product, Step
 from cee_model.cnn.inputs import Data, chunks, count
@@ -29,8 +30,9 @@ class Survey:
 
 
 def rescaled_name(layer: FloatLayer) -> str:
-    """The name under which a layer's value before its activation has peaks and a format."""
-    return f"{layer.name} (argument)" if isinstance(layer.activation, Curve) else layer.name
+    """The name of the format that a layer's value has before its activation. Only a Curve may need one of its own."""
+    apart = isinstance(layer.activation, Curve) and not scale_free(layer.activation)
+    return f"{layer.name} (argument)" if apart else layer.name
 
 
 def heads(step: Step) -> int:
@@ -82,12 +84,13 @@ def _run(network: FloatNetwork, tensors: dict[str, Tensor]) -> Iterator[tuple[st
         z = layer.before_activation(tensors)
         y = tensors[layer.name] = layer.activated(z)
         y = relevant(y) if layer.name in masked else y
-        sizes = y.abs().maximum(z.abs()) if isinstance(layer.activation, Slopes) else y.abs()
+        apart = rescaled_name(layer) != layer.name
+        sizes = y.abs().maximum(z.abs()) if isinstance(layer.activation, Slopes | Curve) and not apart else y.abs()
         peaks = sizes.amax(3) if heads(layer) > 1 else sizes.amax((2, 3))[..., None]
         if not peaks.isfinite().all():
             raise InputError(f"layer {layer.name}: its output overflows float32 on the calibration data")
         yield layer.name, peaks.amax(1, keepdim=True) if layer.name in positional else peaks
-        if isinstance(layer.activation, Curve):
+        if apart:
             ends = torch.stack([-z.amin((1, 2, 3)), z.amax((1, 2, 3))], 1)
             yield rescaled_name(layer), ends.nan_to_num().clamp(min=0)[..., None]
 

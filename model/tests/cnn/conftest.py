@@ -50,5 +50,32 @@ def runtime():
 
 @pytest.fixture
 def run_integer():
-    """Every int16 tensor of a quantized network, for float inputs."""
-    return lambda network, images: integer.run(network, network.encode(images).value.short())
+    """Every int16 tensor of a quantized network, for float inputs in the engine's layout."""
+
+    def run(network, inputs):
+        given = zip(network.inputs, inputs, strict=True)
+        return integer.run(network, [network.encode(port.tensor, x).value.short() for port, x in given])
+
+    return run
+
+
+@pytest.fixture
+def run_quantized(run_integer):
+    """A quantized network's first output as floats, in the shape of the ONNX file."""
+
+    def run(network, inputs):
+        port = network.outputs[0]
+        return port.from_engine(network.decode(port.tensor, run_integer(network, inputs)[port.tensor]))
+
+    return run
+
+
+@pytest.fixture
+def run_float():
+    """A float network's outputs. They and its inputs have the shapes of the ONNX file."""
+
+    def run(network, inputs):
+        tensors = network.run([port.to_engine(x) for port, x in zip(network.inputs, inputs, strict=True)])
+        return [port.from_engine(tensors[port.tensor]) for port in network.outputs]
+
+    return run

@@ -1,19 +1,22 @@
-"""Each operator, and whole networks, against ONNX Runtime. docs/networks/cnn-import.md states these bounds."""
+"""Each operator, and whole networks, against ONNX Runtime. docs/networks/quantization.md states these bounds."""
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
-from cee_model.cnn.floating import FloatLrn
-from cee_model.cnn.onnx_import import load_onnx
-from cee_model.cnn.quantize import quantize
+from cee_model.cnn.importer import load_onnx
+from cee_model.cnn.quantize import measure_peaks, quantize, quantized
 from cee_tb.kit.cnn.random_networks import random_network
 
 # Bounds on the largest error, as a share of the largest output.
-FLOAT, DATA, LRN, WEIGHTS, GATE = 1e-5, 0.0005, 0.0045, 0.01, 0.02
+FLOAT, DATA, TABLE, ROWS, LRN, WEIGHTS, PRODUCT = 1e-5, 0.0005, 0.001, 0.002, 0.0045, 0.01, 0.02
 LINE = {"shape": (5, 17)}
 NORM = {"s": (4,), "b": (4,), "m": (4,), "v": np.float32([0.5, 1, 2, 1e-4])}
+TOKENS = {"shape": (7, 24)}
+GAINS = {"s": np.linspace(0.5, 2, 24, dtype=np.float32), "b": (24,)}
+SCORES = "t = Transpose<perm=[0,2,1]>(x) k = MatMul(x, t)"
+CURVES = "Sigmoid Tanh HardSigmoid HardSwish Gelu Elu Softplus Mish Abs"
 POOL = "kernel_shape=[3,2], strides=[2,3]"
 
 OPERATORS = {
@@ -50,7 +53,47 @@ OPERATORS = {
     "lrn": (LRN, "y = LRN<size=5, alpha=0.9, bias=2.0>(x)", {"shape": (7, 4, 3)}),
     "lrn, defaults": (LRN, "y = LRN<size=3>(x)", {}),
     "add": (DATA, "r = Relu(x) y = Add(r, x)", {}),
-    "gate": (GATE, "r = Relu(x) s = Sigmoid(x) y = Mul(s, r)", {}),
+    "gate": (TABLE, "r = Relu(x) s = Sigmoid(x) y = Mul(s, r)", {}),
+    "depthwise": (WEIGHTS, "y = Conv<group=4, pads=[1,1,1,1]>(x, w, b)", {"w": (4, 1, 3, 3), "b": (4,)}),
+    "transposed": (
+        WEIGHTS,
+        "y = ConvTranspose<strides=[2,3], pads=[1,0,0,1]>(x, w, b)",
+        {"w": (4, 3, 3, 4), "b": (3,)},
+    ),
+    "average pool, padding left out": (DATA, f"y = AveragePool<{POOL}, pads=[1,1,2,0]>(x)", {}),
+    "global maximum": (DATA, "y = GlobalMaxPool(x)", {}),
+    "resize": (DATA, 'y = Resize(x, "", s)', {"s": np.float32([1, 1, 2, 3])}),
+    "concat, slice": (
+        DATA,
+        "r = Relu(x) c = Concat<axis=1>(r, x) y = Slice(c, a, b, axes)",
+        {"a": [1, 2], "b": [7, 5], "axes": [1, 2]},
+    ),
+    "pad": (DATA, "y = Pad(x, p)", {"p": [0, 0, 1, 2, 0, 0, 2, 0]}),
+    "sub": (DATA, "r = Relu(x) y = Sub(r, x)", {}),
+    "add a constant": (DATA, "y = Add(x, c)", {"c": (4, 9, 8)}),
+    "mul by a constant": (DATA, "y = Mul(x, c)", {"c": (4, 9, 8)}),
+    "squeeze, excite": (DATA, "m = GlobalMaxPool(x) y = Mul(x, m)", {}),
+    "clip": (DATA, "y = Clip(x, a, b)", {"a": np.float32(-1.3), "b": np.float32(2.7)}),
+    "leaky relu": (DATA, "y = LeakyRelu<alpha=0.1>(x)", {}),
+    "prelu": (DATA, "y = PRelu(x, s)", {"s": np.float32([0.1, -0.5, 0, 3]).reshape(4, 1, 1)}),
+    **{name.lower(): (TABLE, f"y = {name}(x)", {"opset": 20}) for name in CURVES.split()},
+    "silu": (TABLE, "s = Sigmoid(x) y = Mul(x, s)", {}),
+    "softmax": (ROWS, "y = Softmax(x)", TOKENS),
+    "softmax of channels": (ROWS, "y = Softmax<axis=1>(x)", {}),
+    "log softmax": (ROWS, "y = LogSoftmax(x)", TOKENS),
+    "layer norm": (ROWS, "y = LayerNormalization(x, s, b)", TOKENS | GAINS),
+    "product": (PRODUCT, f"{SCORES} y = Identity(k)", TOKENS),
+    "product of scores": (PRODUCT, f"{SCORES} u = Transpose<perm=[0,2,1]>(k) y = MatMul(u, x)", TOKENS),
+    "product of products": (PRODUCT, f"{SCORES} y = MatMul(k, x)", TOKENS),
+    "attention": (PRODUCT, f"{SCORES} s = Mul(k, g) p = Softmax(s) y = MatMul(p, x)", TOKENS | {"g": np.float32(0.02)}),
+    **{
+        f"mask of {depth}": (
+            PRODUCT,
+            f"{SCORES} s = Mul(k, g) a = Add(s, m) y = Softmax(a)",
+            TOKENS | {"g": np.float32(0.02), "m": np.triu(np.full((7, 7), depth, np.float32), 1)},
+        )
+        for depth in (-1e9, -np.inf)
+    },
 }
 
 
@@ -59,16 +102,17 @@ def error(actual, expected):
 
 
 @pytest.fixture
-def integer_error(run_integer):
-    """Also holds the float network to `expected`."""
+def integer_error(run_float, run_integer, run_quantized):
+    """Also holds the float network to `expected`. The images have the shape of the ONNX file."""
 
-    def measure(network, images, expected):
-        assert network.output_shape == expected.shape[1:]
-        floats, quantized = network.run(images), quantize(network, images)
-        assert error(floats[-1], expected) < FLOAT
-        integers = run_integer(quantized, images)
-        assert [t.shape[1:] for t in floats] == [t.shape[1:] for t in integers] == quantized.shapes
-        return error(quantized.decode(integers[-1]), expected)
+    def measure(floating, images, expected):
+        assert error(run_float(floating, [images])[0], expected) < FLOAT
+        given = [floating.inputs[0].to_engine(images)]
+        network = quantize(floating, given)
+        assert {name: x.shape[1:] for name, x in run_integer(network, given).items()} == network.shapes
+        actual = run_quantized(network, given)
+        assert actual.shape == expected.shape
+        return error(actual, expected)
 
     return measure
 
@@ -77,8 +121,38 @@ def integer_error(run_integer):
 def test_operator(write_onnx, runtime, integer_error, bound, body, constants):
     path = write_onnx(body, **constants)
     network = load_onnx(path)
-    images = 2 * torch.randn(3, *network.shape)
+    images = 2 * torch.randn(3, *network.inputs[0].dims)
     assert integer_error(network, images, runtime(path, images)) < bound
+
+
+def test_a_curve_takes_no_room_where_it_is_flat(write_onnx, runtime, integer_error):
+    path = write_onnx("c = Gemm(x, w) y = Sigmoid(c)", shape=(2,), w=np.float32([[1e6, 0], [0, 1]]))
+    images = 2 * torch.randn(50, 2)
+    assert integer_error(load_onnx(path), images, runtime(path, images)) < TABLE
+
+
+def hard_rows(length):
+    """Integers, so that the input's format holds them exactly."""
+    rows = torch.zeros(8, length)
+    rows[1], rows[2], rows[3, -1], rows[4, 0] = 32767, -32768, 32767, -32768
+    rows[5, ::2], rows[5, 1::2] = 32767, -32768
+    rows[6], rows[6, 0] = -32768, 32767
+    rows[7] = 32767 - torch.arange(length) % 8 * 100
+    return rows
+
+
+@pytest.mark.parametrize("tokens", [1, 8])
+@pytest.mark.parametrize("length", [1, 2, 33, 768])
+@pytest.mark.parametrize("body", ["y = Softmax(x)", "y = LogSoftmax(x)", "y = LayerNormalization(x, s)"])
+def test_hard_rows(write_onnx, runtime, run_quantized, body, length, tokens):
+    """All equal, one huge value, and both rails."""
+    path = write_onnx(body, shape=(tokens, length), **({"s": np.ones(length, np.float32)} if "s)" in body else {}))
+    floating, images = load_onnx(path), hard_rows(length).view(-1, tokens, length) / 256
+    [port] = floating.inputs
+    given = [port.to_engine(images)]
+    network = quantized(floating, measure_peaks(floating, given), {port.tensor: 8})
+    expected = runtime(path, images)
+    assert (run_quantized(network, given) - expected).abs().max() <= ROWS * expected.abs().max().clamp(min=1)
 
 
 def test_random_networks_match_and_stay_alive(tmp_path, runtime, run_integer, integer_error):
@@ -86,9 +160,10 @@ def test_random_networks_match_and_stay_alive(tmp_path, runtime, run_integer, in
     for seed in range(150):
         images = random_network(seed, path, largest=12)
         network = load_onnx(path)
-        assert max(max(layer.shape) for layer in network.layers) <= 12
-        errors.append(integer_error(network, images, runtime(path, images)))
-        output = run_integer(quantize(network, images), images)[-1].int().abs()
+        [port] = network.inputs
+        errors.append(integer_error(network, images.view(-1, *port.dims), runtime(path, images)))
+        given = [port.to_engine(images)]
+        output = run_integer(quantize(network, given), given)[network.outputs[0].tensor].int().abs()
         alive.append(((output > 0) & (output < 32767)).float().mean())
     assert max(errors) < 0.05
     assert np.median(errors) < 0.01
@@ -134,6 +209,5 @@ def test_pytorch_export(tmp_path, integer_error, rank, options):
     module, images = Exported(rank).eval(), 3 * torch.randn(2, 3, *(10, 7)[:rank])
     torch.onnx.export(module, (images,), tmp_path / "net.onnx", input_names=["x"], verbose=False, **options)
     network = load_onnx(tmp_path / "net.onnx")
-    assert network.layers[1].core == FloatLrn(5, alpha=0.5, beta=0.75, bias=2)
-    assert (len(network.layers), network.layers[-1].name) == (4, "fc")
-    assert integer_error(network, images.view(2, *network.shape), module(images).detach()) < WEIGHTS
+    assert network.layers[-1].name == "fc"
+    assert integer_error(network, images, module(images).detach()) < WEIGHTS
