@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +13,7 @@ from cee_model.cnn.quantize import quantize
 from cee_model.errors import InputError
 
 TOLERANCE = 0.25
+CLEAR = 0.25  # a lead of the best score over the second
 WEIGHT = np.random.default_rng(0).normal(size=(16, 1)).astype(np.float32)
 
 
@@ -117,3 +122,23 @@ def test_chunks_give_what_the_whole_does(write_onnx, rows, monkeypatch, tmp_path
     monkeypatch.setattr(inputs, "_CHUNK_VALUES", 50)
     assert [len(images) for _, [images] in inputs.chunks([rows], floating)] == [2, 2, 2, 2, 1]
     torch.testing.assert_close(results(), whole)
+
+
+@pytest.mark.signoff
+@pytest.mark.parametrize(
+    ("name", "bound"), [("resnet50", 0.02), ("mobilenetv2", 0.06), ("mobilenetv3", TOLERANCE), ("vit", 0.05)]
+)
+def test_a_pretrained_network_keeps_its_clear_classes(tmp_path, run_float, name, bound):
+    """Each photograph is its own calibration."""
+    script = Path(__file__).parents[3] / "scripts/export_networks.py"
+    subprocess.run([sys.executable, script, tmp_path, name], check=True)
+    floating, normal = load_onnx(tmp_path / f"{name}.onnx"), ([0.5], [0.5]) if name == "vit" else ()
+    [photographs], clear = inputs.Inputs([tmp_path / "photographs"], floating.inputs, *normal)[:], 0
+    for photograph in photographs.split(1):
+        found = measure(floating, quantize(floating, [photograph]), [photograph])
+        best, second = run_float(floating, [photograph])[0][0].topk(2).values
+        assert found.errors < bound
+        if best - second > CLEAR:
+            assert found.top[0, 0] == found.float_top[0, 0]
+            clear += 1
+    assert clear >= 3
