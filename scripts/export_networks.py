@@ -2,7 +2,7 @@
 
 import argparse
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import reduce
 from importlib.resources import files
 from pathlib import Path
@@ -42,14 +42,20 @@ def seeded(network: nn.Module) -> nn.Module:
     return network
 
 
-def normed(channels: int, width: int, kernel: int, stride: int = 1, groups: int = 1, **names: str) -> Parts:
-    """A convolution and its batch normalization. `conv` and `norm` rename them."""
-    conv = nn.Conv2d(channels, width, kernel, stride, kernel // 2, groups=groups, bias=False)
-    return {names.get("conv", "conv"): conv, names.get("norm", "norm"): nn.BatchNorm2d(width)}
+def normed(
+    channels: int, width: int, kernel: int, stride: int = 1, groups: int = 1, conv: str = "conv", norm: str = "norm"
+) -> Parts:
+    """A convolution and its batch normalization, under these names."""
+    convolution = nn.Conv2d(channels, width, kernel, stride, kernel // 2, groups=groups, bias=False)
+    return {conv: convolution, norm: nn.BatchNorm2d(width)}
 
 
 def averaged() -> Parts:
     return {"mean": nn.AdaptiveAvgPool2d(1), "flatten": nn.Flatten()}
+
+
+def through(parts: Iterable[nn.Module], x: Tensor) -> Tensor:
+    return reduce(lambda y, part: part(y), parts, x)
 
 
 class Joined(nn.Sequential):
@@ -60,7 +66,7 @@ class Joined(nn.Sequential):
         self.join = join
 
     def forward(self, input: Tensor) -> Tensor:
-        return self.join(input, super().forward(input))
+        return self.join(input, through(self, input))
 
 
 def side_by_side(*parts: Tensor) -> Tensor:
@@ -83,7 +89,7 @@ class ResidualBlock(nn.Module):
     def __init__(self, channels: int, convs: list[tuple[int, int, int]]) -> None:
         """Each convolution has a width, a kernel and a stride."""
         super().__init__()
-        before, self.parts = channels, []
+        before, self.parts = channels, list[nn.Module]()
         for number, (width, kernel, stride) in enumerate(convs, 1):
             parts = normed(before, width, kernel, stride, conv=f"conv{number}", norm=f"bn{number}")
             for name, part in parts.items():
@@ -93,7 +99,7 @@ class ResidualBlock(nn.Module):
         self.downsample = nn.Sequential(*normed(channels, width, 1, stride).values() if channels != width else ())
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.relu(self.downsample(x) + reduce(lambda y, part: part(y), self.parts[:-1], x))
+        return torch.relu(self.downsample(x) + through(self.parts[:-1], x))
 
 
 def resnet(depths: tuple[int, ...], bottleneck: bool, repository: str) -> nn.Module:
@@ -106,6 +112,10 @@ def resnet(depths: tuple[int, ...], bottleneck: bool, repository: str) -> nn.Mod
             channels = convs[-1][0]
     stem = normed(3, 64, 7, 2, conv="conv1", norm="bn1") | {"relu": nn.ReLU(), "pool": nn.MaxPool2d(3, 2, 1)}
     return pretrained(chain(**stem, **stages, **averaged(), fc=nn.Linear(channels, 1000)), repository)
+
+
+def resnet18() -> nn.Module:
+    return resnet((2, 2, 2, 2), False, "timm/resnet18.a1_in1k")
 
 
 def inverted_block(
@@ -283,12 +293,9 @@ class Tcn(nn.Module):
 
 
 def transformer() -> nn.Module:
+    torch.manual_seed(0)  # `seeded` leaves the weights of the queries, keys and values as they are
     layer = nn.TransformerEncoderLayer(128, 4, 512, activation="gelu", batch_first=True)
-    torch.manual_seed(0)
     encoder = nn.TransformerEncoder(layer, 2, enable_nested_tensor=False)
-    for name, weight in encoder.named_parameters():
-        if name.endswith("in_proj_weight"):
-            nn.init.xavier_uniform_(weight)
     return seeded(encoder)
 
 
@@ -331,7 +338,8 @@ def dgcnn() -> nn.Module:
 PHOTOGRAPH = (3, 224, 224)
 NETWORKS: dict[str, tuple[Callable[[], nn.Module], tuple[int, ...]]] = {
     "vgg16": (vgg16, PHOTOGRAPH),
-    "resnet18": (lambda: resnet((2, 2, 2, 2), False, "timm/resnet18.a1_in1k"), PHOTOGRAPH),
+    "resnet18": (resnet18, PHOTOGRAPH),
+    "resnet18_720p": (resnet18, (3, 720, 1280)),
     "resnet50": (lambda: resnet((3, 4, 6, 3), True, "timm/resnet50.a1_in1k"), PHOTOGRAPH),
     "mobilenetv2": (mobilenetv2, PHOTOGRAPH),
     "mobilenetv3": (mobilenetv3, PHOTOGRAPH),

@@ -2,12 +2,16 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import onnx.parser
 import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
 
+from cee_host.cnn.engine import SIZES, Engine
+
 SMALL = ["--vec", 2, "--cu", 4]
+MODEL = ["--backend", "model"]
 
 
 def save_network(last="Gemm"):
@@ -47,6 +51,55 @@ def test_the_report_and_the_dump_agree_with_onnx_runtime(cee, net):
     assert report["layers"][-1]["error"] < 0.02
 
 
+def test_the_model_backend_gives_what_the_rtl_does(cee, net):
+    rtl, model = (
+        cee(*net, "--batch", 2, "--json", "--backend", backend, "--dump", f"{backend}.npz").json
+        for backend in ("rtl", "model")
+    )
+    assert (model["passed"], model["bit_exact"], model["backend"]) == (True, None, "model")
+    assert model["cycles"] == pytest.approx(rtl["cycles"], rel=0.02)
+    assert [model[key] for key in ("top", "macs", "worst_input")] == [
+        rtl[key] for key in ("top", "macs", "worst_input")
+    ]
+    np.testing.assert_equal(dict(np.load("model.npz")), dict(np.load("rtl.npz")))
+
+
+def test_labels_give_both_accuracies(cee):
+    """The scores are the inputs, but the first two of image 0 are too close for int16 to tell apart."""
+    save_linear(np.eye(6))
+    scores = np.float32([[5, 5.00001, 3, 2, 1, 0], *[[5, 4, 3, 2, 1, 0]] * 3])
+    np.save("x.npy", scores)
+    Path("labels.txt").write_text("1\n0\n4\n5\n")
+    command = ["cnn", "net.onnx", "x.npy", *MODEL, "--labels", "labels.txt"]
+    report = cee(*command, "--json").json
+    assert (report["float_accuracy"], report["integer_accuracy"]) == (0.5, 0.25)
+    assert (report["float_top5_accuracy"], report["integer_top5_accuracy"]) == (0.75, 0.75)
+    for expected in ("25.00% in integers, and 50.00% in floats", "(predicted)", "the RTL was not simulated"):
+        assert expected in cee(*command).out
+
+
+@pytest.mark.parametrize("backend", ["rtl", "model"])
+def test_several_inputs_and_outputs_keep_their_names_and_layouts(cee, backend):
+    """One input has its channels last, and the other is a sequence of tokens."""
+    text = """<ir_version: 9, opset_import: ["": 19]>
+        net (float[n,4,5,3] image, float[n,6,7] tokens) => (float[n,2,2,3] file, float[n,6,7] path) {
+            first = Transpose<perm=[0,3,1,2]>(image)
+            pooled = MaxPool<kernel_shape=[2,2], strides=[2,2]>(first)
+            file = Transpose<perm=[0,2,3,1]>(pooled)
+            path = Softmax(tokens)
+        }"""
+    onnx.save(onnx.parser.parse_model(text), "net.onnx")
+    rng = np.random.default_rng(0)
+    given = {"tokens": rng.standard_normal((3, 6, 7), "f"), "image": rng.standard_normal((3, 4, 5, 3), "f")}
+    for name, values in given.items():
+        np.save(name, values)
+    command = ["cnn", "net.onnx", *(f"{name}={name}.npy" for name in given), *SMALL, "--backend", backend]
+    assert cee(*command, "--batch", 2, "--dump", "out.npz").status == 0
+    for name, exact in zip(("file", "path"), onnxruntime.InferenceSession("net.onnx").run(None, given), strict=True):
+        np.testing.assert_allclose(np.load("out.npz")[name], exact, atol=0.001, strict=True)
+    assert cee(*command, "--dump", "image.npy").status == 2
+
+
 def test_an_image_with_other_calibration_data(cee, net):
     Image.fromarray(np.random.default_rng(3).integers(256, size=(9, 12, 3), dtype=np.uint8)).save("a.png")
     done = cee("cnn", "net.onnx", "a.png", *SMALL, "--calibrate", "x.npy", "--mean", 0, 0, 0, "--std", 0.01, 1, 1)
@@ -56,7 +109,7 @@ def test_an_image_with_other_calibration_data(cee, net):
         "image 0 (a.png), first saturates in the input",
         "top classes",
         "values saturated",
-        "2 of 2 layers bit-exact",
+        "3 of 3 layers bit-exact",
     ):
         assert expected in done.out
     assert "\x1b" not in done.out
@@ -132,16 +185,21 @@ def test_bad_input(refused, net):
         assert "tolerance" in refused(*net, "--tolerance", tolerance)
     Path("a.png").write_bytes(b"\x89PNG junk")
     assert "a.png" in refused("cnn", "net.onnx", "a.png")
-    save_network(last="Softmax")
+    assert "need a simulation" in refused(*net, *MODEL, "--waves")
+    Path("labels.txt").write_text("0\n1\n")
+    assert "labels is 2" in refused(*net, "--labels", "labels.txt")
+    assert "overwrite" in refused(*net, "--labels", "labels.txt", "--dump", "labels.txt")
+    save_network(last="Hardmax")
     message = refused(*net)
-    assert "Softmax" in message and "scores" in message and "\x1b" not in message
+    assert "Hardmax" in message and "scores" in message and "\x1b" not in message
     Path("net.onnx").write_bytes(b"junk")
     assert "net.onnx" in refused(*net)
 
 
 def test_the_sweep_predicts_the_simulation(cee, net):
     arrays = cee("sweep", "net.onnx", "--batch", 3, "--json", "--plot", "sweep.png").json["arrays"]
-    (predicted,) = (row["cycles_per_image"] for row in arrays if (row["vec"], row["cu"]) == (2, 4))
-    assert len(arrays) == 15
-    assert 3 * predicted == pytest.approx(cee(*net, "--batch", 3, "--json").json["cycles"], rel=0.02)
+    assert [(row["vec"], row["cu"]) for row in arrays] == list(SIZES)
+    row, engine = arrays[SIZES.index((2, 4))], Engine.sized(2, 4)
+    assert (row["dsps"], row["ram_bytes"]) == (engine.dsps, engine.ram_bytes)
+    assert 3 * row["cycles_per_image"] == pytest.approx(cee(*net, "--batch", 3, "--json").json["cycles"], rel=0.02)
     assert Image.open("sweep.png").width > 500

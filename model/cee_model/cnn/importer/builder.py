@@ -105,11 +105,11 @@ class Builder:
         return self.place(y, layout.moved(x.parts, [[factor] for factor in y.parts]))
 
     def _pixels_to_channels(self, x: View, channels: Factors, moving: Factors) -> tuple[Source, Layout]:
-        before, kernel = x.covering(channels, moving)
+        before, window = x.covering(channels, moving)
         rows, columns = without(before.rows, moving), without(before.columns, moving)
         after = Layout(channels + among(before.factors, moving), rows, columns)
-        weight = _one_hot(count(channels), count(moving)).view(-1, 1, *kernel)
-        conv = Conv(Window(after.shape[1:], kernel), count(channels), weight)
+        weight = _one_hot(count(channels), count(moving)).view(-1, 1, *window.kernel)
+        conv = Conv(window, count(channels), weight)
         return self.layer(self.place(x, before), conv, after.shape, ".transpose"), after
 
     def _channels_to_pixels(self, x: View, layout: Layout, channels: Factors) -> tuple[Source, Layout]:

@@ -16,10 +16,11 @@ from cee_model.cnn.floating import Clip, Curve, Slopes
 from cee_model.cnn.graph import Operand
 from cee_model.cnn.importer.builder import Builder, Source
 from cee_model.cnn.importer.formulas import Formula
-from cee_model.cnn.importer.nodes import Array, Node, Operator, Value
+from cee_model.cnn.importer.nodes import Array, Node, Operator, Value, dims_of
 from cee_model.cnn.importer.views import BATCH_RULE, Factor, Layout, View, counting, listed, require, without
 
 Use = Literal["add", "multiply"]
+MASKING = -1e4  # an attention mask has zeros and values below this; as a bias it would decide the scores' format
 # Each has its function, and the defaults of the attributes that the function takes after x.
 CURVES: dict[str, tuple[Callable[..., Tensor], dict[str, Any]]] = {
     "Abs": (torch.abs, {}),
@@ -61,13 +62,20 @@ def curved(x: View, function: Callable[[Tensor], Tensor]) -> View:
     return then(x, Formula(activation=Curve(function)))
 
 
+def powered(x: View, exponent: float) -> View:
+    """A bias that keeps the base clear of zero goes inside the curve, so that no segment of a table spans the pole."""
+    base = x.formula
+    return replace(x, formula=Formula(activation=Curve(lambda z: base(z) ** exponent)))
+
+
 def combined(net: Builder, x: Value, y: Value, use: Use) -> View:
     """The sum or the product of two values, of which one may be a constant."""
-    dims = np.broadcast_shapes(*(value.dims if isinstance(value, View) else value.shape for value in (x, y)))
+    dims = np.broadcast_shapes(dims_of(x), dims_of(y))
     if not isinstance(x, View) or (isinstance(y, View) and x.dims != dims):
         x, y = y, x
     assert isinstance(x, View)
     if not isinstance(y, View):
+        y = np.maximum(y, np.finfo(np.float32).min) if use == "add" else y  # a mask may have -inf
         require(np.isfinite(y).all(), "its constant must be finite")
         if (number := _number(y)) is not None:
             return then(x.expanded(dims), Formula(bias=number) if use == "add" else Formula(gain=number))
@@ -75,7 +83,7 @@ def combined(net: Builder, x: Value, y: Value, use: Use) -> View:
     if isinstance(y, View):
         return _stepped(net, x, operand=Operand(_operand(net, net.applied(y), x), use))
     values = _laid_out(y, x)
-    if values.shape[1:] == (1, 1):
+    if values.shape[1:] == (1, 1) and not (use == "add" and values.min() <= MASKING < values.max() == 0):
         return _stepped(net, x, **{"bias" if use == "add" else "gain": values.flatten()})
     return _stepped(net, x, operand=Operand(net.constant(values), use))
 
@@ -86,6 +94,14 @@ def _stepped(net: Builder, x: View, **fields: Any) -> View:
 
 def _number(values: Array) -> float | None:
     return float(values.flat[0]) if (values == values.flat[0]).all() else None
+
+
+def without_repeats(values: Array) -> Array:
+    """Cut to size 1 along each axis that it does not vary along."""
+    for axis in range(values.ndim):
+        first = values.take([0], axis)
+        values = first if (values == first).all() else values
+    return values
 
 
 def _repeats(factors: list[Factor]) -> bool:
@@ -104,9 +120,7 @@ def _operand(net: Builder, y: View, x: View) -> str:
 
 def _laid_out(values: Array, x: View) -> Tensor:
     """A constant in the layout of `x`, with one row or column where they are all alike."""
-    for axis in range(values.ndim):
-        first = values.take([0], axis)
-        values = first if (values == first).all() else values
+    values = without_repeats(values)
     order = [Factor(counting(size)) for size in values.shape]
     view, layout = View.of("", Layout([], [], order), order, values.shape).beside(x, x.natural)
     require(_repeats(without(view.parts, layout.factors)), f"its constant differs from image to image; {BATCH_RULE}")
@@ -134,7 +148,7 @@ def _pair(net: Builder, operator: str, x: Value, y: Value) -> Value:
     assert isinstance(view, View) and not isinstance(other, View) and number is not None
     view = view.expanded(np.broadcast_shapes(view.dims, other.shape))
     if operator == "Pow":
-        return curved(view, lambda z: z**number if isinstance(x, View) else number**z)
+        return powered(view, number) if isinstance(x, View) else curved(view, lambda z: number**z)
     return then(view, Formula(activation=Clip(number) if operator == "Max" else Clip(-math.inf, number)))
 
 
@@ -208,23 +222,30 @@ def quantization(node: Node, net: Builder) -> Value:
 def unchanged(node: Node, net: Builder) -> View:
     if node.operator == "Dropout":
         require(not node.argument(2, "training_mode"), "training mode is not supported: export after eval()")
-    require(node.attribute("to", onnx.TensorProto.FLOAT) == onnx.TensorProto.FLOAT, "tensors must stay float32")
+    like = node.constant(1) if node.operator == "CastLike" else np.float32(0)
+    is_float = node.attribute("to", onnx.TensorProto.FLOAT) == onnx.TensorProto.FLOAT and like.dtype == np.float32
+    require(is_float, "tensors must stay float32")
     node.ignore("ratio", "seed", "saturate")
     return node.view()
 
 
-def where(node: Node, net: Builder) -> View:
-    """PyTorch guards attention with Where(IsNaN(x), 0, x), and the engine has no NaN."""
-    condition = node.constant(0)
-    require(condition.all() or not condition.any(), "its condition must be the same everywhere")
-    dims = np.broadcast_shapes(*(x.dims if isinstance(x, View) else x.shape for x in node.inputs))
-    return node.view(1 if condition.all() else 2).expanded(dims)
+def where(node: Node, net: Builder) -> Value:
+    """PyTorch also guards attention with Where(IsNaN(x), 0, x), and the engine has no NaN."""
+    condition, sides = node.constant(0), node.inputs[1:]
+    dims = np.broadcast_shapes(*map(dims_of, node.inputs))
+    parts = [
+        combined(net, side, used.astype(np.float32), "multiply") if isinstance(side, View) else np.where(used, side, 0)
+        for side, used in zip(sides, (condition, ~condition), strict=True)
+        if used.any()
+    ]
+    result = combined(net, parts[0], parts[1], "add") if len(parts) > 1 else parts[0]
+    return result.expanded(dims) if isinstance(result, View) else np.broadcast_to(result, dims)
 
 
 OPERATORS: dict[str, Operator] = {
     **dict.fromkeys(CURVES, curve),
     **dict.fromkeys([*OF_TWO, "Mean", "Sum"], arithmetic),
-    **dict.fromkeys(["Cast", "Dropout", "Identity"], unchanged),
+    **dict.fromkeys(["Cast", "CastLike", "Dropout", "Identity"], unchanged),
     **dict.fromkeys(["DequantizeLinear", "QuantizeLinear"], quantization),
     "BatchNormalization": batch_norm,
     "Clip": clip,

@@ -14,6 +14,7 @@ from cee_model.cnn.graph import Conv, LayerNorm, Pair, Pool, Port, Product, Sele
 from cee_model.cnn.importer.formulas import Formula
 
 Shapes = Mapping[str, Shape]
+Readers = list[FloatLayer | None]  # of one tensor; None stands for an output
 Layers = dict[str, FloatLayer]  # by the tensor that each writes; until `_named`, a merged layer has its core's name
 
 
@@ -21,12 +22,12 @@ def fuse(
     inputs: list[Port], steps: list[FloatLayer], outputs: list[Port], constants: Mapping[str, Tensor], shapes: Shapes
 ) -> FloatNetwork:
     live = _needed({step.name: step for step in steps}, outputs)
-    readers: dict[str, list[FloatLayer | None]] = defaultdict(list)
+    readers: dict[str, Readers] = defaultdict(list)
     for name, reader in [(n, step) for step in live.values() for n in step.reads] + [(p.tensor, None) for p in outputs]:
         readers[name].append(reader)
     layers: Layers = {}
     for step in live.values():  # a merged layer takes the later place, where its operand exists
-        merges = (_merged(layers[f.sources[0]], f, readers[f.sources[0]], shapes) for f in _forms(step, layers, shapes))
+        merges = (_merged(layers[f.sources[0]], f, readers[f.sources[0]]) for f in _forms(step, layers, shapes))
         layers[step.name] = next(filter(None, merges), None) or _read_through(step, layers, readers, shapes)
     return _named(inputs, _needed(layers, outputs), outputs, constants)
 
@@ -47,9 +48,7 @@ def _forms(step: FloatLayer, layers: Layers, shapes: Shapes) -> Iterator[FloatLa
         yield replace(step, sources=(step.operand.tensor,), plane=None, operand=operand)
 
 
-def _merged(
-    first: FloatLayer, step: FloatLayer, readers: Sequence[FloatLayer | None], shapes: Shapes
-) -> FloatLayer | None:
+def _merged(first: FloatLayer, step: FloatLayer, readers: Readers) -> FloatLayer | None:
     layer = _on_plane(first, step.plane) if step.plane else first
     if layer is None:
         return None
@@ -59,9 +58,8 @@ def _merged(
         return None
     if all(map(_in_order, _lists(step.core), layer.shape)):
         return _continued(layer, step) if len(readers) == 1 else None
-    parts = [part for part in readers if part and isinstance(part.core, Select) and len(part.sources) == 1]
-    shared_out = len(parts) == len(readers) and sum(math.prod(part.shape) for part in parts) <= math.prod(layer.shape)
-    return _cut(layer, step.core) if shared_out and all(_is_block(part.core) for part in parts) else None
+    taken = sum(math.prod(reader.shape) for reader in readers if reader)
+    return _cut(layer, step.core) if all(map(_is_block, readers)) and taken <= math.prod(layer.shape) else None
 
 
 def _lists(select: Select) -> tuple[Tensor, Tensor, Tensor]:
@@ -72,10 +70,12 @@ def _in_order(places: Tensor, size: int) -> bool:
     return torch.equal(places, torch.arange(size))
 
 
-def _is_block(core: object) -> bool:
-    """Whether it takes some of the channels, in a rectangle of pixels."""
-    assert isinstance(core, Select)
-    return all(places.min() >= 0 for places in _lists(core)) and all((p.diff() == 1).all() for p in _lists(core)[1:])
+def _is_block(step: FloatLayer | None) -> bool:
+    """Whether it takes some of one tensor's channels, in a rectangle of pixels."""
+    if not (step and isinstance(step.core, Select) and len(step.sources) == 1):
+        return False
+    lists = _lists(step.core)
+    return all(places.min() >= 0 for places in lists) and all((places.diff() == 1).all() for places in lists[1:])
 
 
 def _is_affine(layer: FloatLayer) -> bool:
@@ -122,14 +122,14 @@ def _cut(layer: FloatLayer, select: Select) -> FloatLayer | None:
     gain, bias = (x if len(x) == 1 else x[channels] for x in (layer.gain, layer.bias))
     core = replace(conv, window=window, weight=conv.weight if every_channel else conv.weight[channels])
     macs = layer.macs * math.prod(shape) // math.prod(layer.shape)
-    return replace(layer, core=core, shape=shape, gain=gain, bias=bias, macs=macs)
+    part = f"[{channels.min()}:{channels.max() + 1}]" if len(channels) < layer.shape[0] else ""
+    name = f"{layer.name.rpartition('#')[0]}{part}#"
+    return replace(layer, name=name, core=core, shape=shape, gain=gain, bias=bias, macs=macs)
 
 
 def _continued(layer: FloatLayer, step: FloatLayer) -> FloatLayer | None:
     """`step` is a copy with an operand, or with a gain, a bias and an activation."""
     core, finished = layer.core, layer.activation or layer.operand
-    if _is_bare(step):  # made for a Product, whose int8 tensor needs a scale for each channel
-        return layer if isinstance(core, Conv | Select) and not finished else None
     if step.operand:
         adds = step.operand.use == "add" and isinstance(core, Conv | Pool | Select)
         multiplies = isinstance(core, Pool | Select) and (layer.gain == 1).all()
@@ -150,9 +150,7 @@ def _continued(layer: FloatLayer, step: FloatLayer) -> FloatLayer | None:
     return replace(layer, gain=layer.gain * gain, bias=layer.bias * gain + bias, activation=activation)
 
 
-def _read_through(
-    step: FloatLayer, layers: Layers, readers: Mapping[str, Sequence[FloatLayer | None]], shapes: Shapes
-) -> FloatLayer:
+def _read_through(step: FloatLayer, layers: Layers, readers: Mapping[str, Readers], shapes: Shapes) -> FloatLayer:
     """A Select reads the sources of a join or a split that only Selects read, so that it need not be stored."""
     if not isinstance(step.core, Select):
         return step

@@ -25,7 +25,7 @@ MAX_LAYOUTS = 8  # that are tried
 def load_onnx(path: Path) -> FloatNetwork:
     """ONNX does not say which axis has the channels. The one is taken with which the least data has to move."""
     try:
-        file, networks, refusals = File(path), [], []
+        file, networks, refusals = File(path), list[FloatNetwork](), list[list[str]]()
         for batch_axis, channel_axes in _layouts(file):
             if networks and batch_axis:
                 break
@@ -38,7 +38,8 @@ def load_onnx(path: Path) -> FloatNetwork:
                 return result
         if networks:
             return min(networks, key=_detours)
-        raise InputError("\n  ".join(min(refusals, key=len)))
+        fewest = min(refusals, key=len)
+        raise InputError("\n  ".join(fewest))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax, Window
+from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax
 from cee_model.cnn.importer.builder import Builder
-from cee_model.cnn.importer.elementwise import combined, curved, then
+from cee_model.cnn.importer.elementwise import combined, powered, then
 from cee_model.cnn.importer.formulas import UNCHANGED, Formula
 from cee_model.cnn.importer.nodes import Node, Operator
 from cee_model.cnn.importer.views import MAX_LISTED, Factor, Layout, View, among, count, counting, require, without
@@ -22,12 +22,12 @@ def linear(net: Builder, x: View, axes: Sequence[int], weight: Tensor, counted: 
     x = net.applied(x)
     inner, outputs = [factor for axis in axes for factor in x.axes[axis]], Factor(counting(len(weight)))
     channels = among(x.natural.channels, inner)
-    layout, kernel = x.covering(channels, without(inner, channels))
+    layout, window = x.covering(channels, without(inner, channels))
     result = Layout([outputs], without(layout.rows, inner), without(layout.columns, inner))
     source, order = net.place(x, layout), [1 + inner.index(factor) for factor in among(layout.factors, inner)]
-    weight = weight.reshape(len(weight), *map(len, inner)).permute(0, *order).reshape(len(weight), -1, *kernel)
-    macs = weight.numel() * count(result.rows + result.columns) * counted
-    tensor = net.layer(source, Conv(Window(result.shape[1:], kernel), 1, weight), result.shape, macs=macs).tensor
+    weight = weight.reshape(len(weight), *map(len, inner)).permute(0, *order).reshape(len(weight), -1, *window.kernel)
+    macs = weight.numel() * math.prod(window.size) * counted
+    tensor = net.layer(source, Conv(window, 1, weight), result.shape, macs=macs).tensor
     groups = [[outputs] * (axis == axes[0]) if axis in axes else factors for axis, factors in enumerate(x.axes)]
     return View.of(tensor, result, list(chain(*groups)), tuple(map(count, groups)))
 
@@ -49,7 +49,8 @@ def matmul(node: Node, net: Builder) -> View:
         math.prod(weight.shape[:-2]) == 1 and 2 <= weight.dim() <= max(len(x.dims), 2), "its weight must be a matrix"
     )
     require(not node.attribute("transA", 0), "transA must be 0")
-    weight = weight if node.attribute("transB", 0) else weight.reshape(weight.shape[-2:]).T
+    weight = weight.reshape(weight.shape[-2:])
+    weight = weight if node.attribute("transB", 0) else weight.T
     require(weight.shape[1] == x.dims[-1], f"the weight must take {x.dims[-1]} features")
     x = then(linear(net, x, [len(x.dims) - 1], weight, counted=True), Formula(gain=node.attribute("alpha", 1)))
     beta = node.attribute("beta", 1)
@@ -70,7 +71,8 @@ def _product(net: Builder, x: View, y: View) -> View:
     their_heads = [factor for head in heads for factor in y.axes[stacked.index(head)]]
     keys = not without(y.axes[-2], y.natural.channels)
     channels, columns = y.axes[-2:] if keys else y.axes[-2:][::-1]
-    other = net.copy(net.place(y, Layout(channels, their_heads, columns)), ".int8")  # nothing else may read it
+    other = net.place(y, Layout(channels, their_heads, columns))
+    other = other if other.shape == net.shapes[other.tensor] else net.copy(other, ".select")  # it cannot have a plane
     source, result = net.place(x, Layout(x.axes[-1], heads, x.axes[-2])), Layout([outputs], heads, x.axes[-2])
     core, macs = Product(other.tensor, "keys" if keys else "values"), math.prod(result.shape) * x.dims[-1]
     tensor = net.layer(source, core, result.shape, f".{core.role}", macs=macs).tensor
@@ -105,8 +107,8 @@ def lrn(node: Node, net: Builder) -> View:
     falls = size > 0 and 0 <= alpha < math.inf and 0 <= beta < math.inf and 0 < bias < math.inf
     require(falls, "its size and bias must be positive, and its alpha and beta not negative")
     weight = band(torch.arange(x.dims[1]) - (size - 1) // 2, size, x.dims[1])
-    squares = then(linear(net, curved(x, torch.square), [1], weight), Formula(alpha / size, bias))
-    return combined(net, x, curved(squares, lambda total: total**-beta), "multiply")
+    squares = then(linear(net, powered(x, 2), [1], weight), Formula(alpha / size, bias))
+    return combined(net, x, powered(squares, -beta), "multiply")
 
 
 OPERATORS: dict[str, Operator] = {

@@ -1,16 +1,17 @@
 """Operators that only move values. All but Concat just give a new view."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import accumulate, chain
 
 import numpy as np
 
 from cee_model.cnn.importer.builder import Builder, copying
-from cee_model.cnn.importer.elementwise import combined
-from cee_model.cnn.importer.nodes import Array, Node, Operator, Value, counted_from_start
+from cee_model.cnn.importer.elementwise import combined, without_repeats
+from cee_model.cnn.importer.nodes import Array, Node, Operator, Value, counted_from_start, dims_of
 from cee_model.cnn.importer.views import Factor, Layout, View, among, counting, require, without
+from cee_model.errors import InputError
 
 # An output position's place in the input, from the scale and the sizes of the input and the output.
 COORDINATES: dict[str, Callable[[Array, np.float32, int, int], Array]] = {
@@ -46,9 +47,15 @@ def reshape(node: Node, net: Builder) -> View:
         dims = [dims[axis] if keeps and not size else size for axis, size in enumerate(node.argument(1, "shape"))]
         if -1 in dims:
             dims[dims.index(-1)] = math.prod(x.dims) // -math.prod(dims)
-        if any((np.diff(factor.offsets, 2) != 0).any() for factor in x.factors):  # these may not split
-            x = net.stored(x)
     require(min(dims, default=1) > 0 and math.prod(dims) == math.prod(x.dims), "it must keep the number of values")
+    return _reshaped(net, x, dims)
+
+
+def _reshaped(net: Builder, x: View, dims: Sequence[int]) -> View:
+    try:
+        _ = x.reshaped(dims).axes
+    except InputError:  # a padded or gathered axis splits only once it is stored
+        x = net.stored(x)
     return x.reshaped(dims)
 
 
@@ -63,9 +70,9 @@ def depth_to_space(node: Node, net: Builder) -> View:
     require(side > 0 and depth % side**2 == 0 and mode in ("DCR", "CRD"), "its blocks must divide the channels")
     channels = depth // side**2
     if mode == "DCR":
-        x = x.reshaped((images, side, side, channels, height, width)).transposed((0, 3, 4, 1, 5, 2))
+        x = _reshaped(net, x, (images, side, side, channels, height, width)).transposed((0, 3, 4, 1, 5, 2))
     else:
-        x = x.reshaped((images, channels, side, side, height, width)).transposed((0, 1, 4, 2, 5, 3))
+        x = _reshaped(net, x, (images, channels, side, side, height, width)).transposed((0, 1, 4, 2, 5, 3))
     return x.reshaped((images, channels, height * side, width * side))
 
 
@@ -104,7 +111,19 @@ def gather(node: Node, net: Builder) -> View:
     x, indices = node.view(), node.constant(1)
     axis = range(len(x.dims))[node.attribute("axis", 0)]
     y = _indexed(net, x, axis, np.arange(x.dims[axis])[indices.ravel()])
-    return (net.stored(y) if indices.ndim > 1 else y).reshaped((*x.dims[:axis], *indices.shape, *x.dims[axis + 1 :]))
+    return _reshaped(net, y, (*x.dims[:axis], *indices.shape, *x.dims[axis + 1 :]))
+
+
+def gather_nd(node: Node, net: Builder) -> View:
+    """PyTorch's adaptive pooling takes its windows with it."""
+    x, indices = node.view(), node.constant(1)
+    lists = [without_repeats(places).ravel() for places in np.moveaxis(indices, -1, 0)]
+    is_grid = math.prod(map(len, lists)) * len(lists) == indices.size
+    is_grid = is_grid and np.array_equal(np.stack(np.meshgrid(*lists, indexing="ij"), -1).ravel(), indices.ravel())
+    require(is_grid and not node.attribute("batch_dims", 0), "its indices must make a grid, with no batch_dims")
+    for axis, places in enumerate(lists):
+        x = _indexed(net, x, axis, np.arange(x.dims[axis])[places])
+    return _reshaped(net, x, (*indices.shape[:-1], *x.dims[len(lists) :]))
 
 
 def _padded(net: Builder, x: View, axis: int, before: int, after: int, mode: str = "constant") -> View:
@@ -154,7 +173,7 @@ def concat(node: Node, net: Builder) -> Value:
     parts = [net.applied(x) if isinstance(x, View) else x for x in node.inputs]
     views = [x for x in parts if isinstance(x, View)]
     axis = range(len(views[0].dims))[node.attribute("axis")]
-    shapes = [x.dims if isinstance(x, View) else x.shape for x in parts]
+    shapes = [dims_of(x) for x in parts]
     require(len({(*dims[:axis], 0, *dims[axis + 1 :]) for dims in shapes}) == 1, "its inputs' other axes must agree")
     length = sum(dims[axis] for dims in shapes)
     along_channels = any(among(x.axes[axis], x.natural.channels) for x in views) or not any(
@@ -163,13 +182,13 @@ def concat(node: Node, net: Builder) -> Value:
     if along_channels and len(views) == len(parts):
         return _joined_channels(net, views, axis, length)
     # Otherwise it is the sum of its parts, each padded with zeros to the full length.
-    padded, constants = [], []
-    for x, dims, end in zip(parts, shapes, accumulate(dims[axis] for dims in shapes), strict=True):
-        constants.append(np.zeros(dims, np.float32) if isinstance(x, View) and len(views) < len(parts) else x)
-        if isinstance(x, View):
-            padded.append(_padded(net, x, axis, end - dims[axis], length - end))
+    ends = zip(parts, accumulate(dims[axis] for dims in shapes), strict=True)
+    padded = [_padded(net, x, axis, end - x.dims[axis], length - end) for x, end in ends if isinstance(x, View)]
     total = reduce(lambda x, y: combined(net, x, y, "add"), padded)
-    return combined(net, total, np.concatenate(constants, axis), "add") if len(views) < len(parts) else total
+    if len(views) == len(parts):
+        return total
+    constants = [np.zeros(x.dims, np.float32) if isinstance(x, View) else x for x in parts]
+    return combined(net, total, np.concatenate(constants, axis), "add")
 
 
 def _joined_channels(net: Builder, parts: list[View], axis: int, length: int) -> View:
@@ -191,6 +210,7 @@ OPERATORS: dict[str, Operator] = {
     "DepthToSpace": depth_to_space,
     "Expand": expand,
     "Gather": gather,
+    "GatherND": gather_nd,
     "Pad": pad,
     "Slice": slice_,
     "Split": split,

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from cee_model.cnn.importer.builder import Builder
-from cee_model.cnn.importer.views import View, require
+from cee_model.cnn.importer.views import Dims, View, require
 
 Array = NDArray[Any]
 Value = View | Array
 DEFAULT_DOMAINS = ("", "ai.onnx")
-WEIGHTED = ("Conv", "ConvTranspose", "Gemm", "MatMul", "LayerNormalization", "BatchNormalization", "PRelu")
+MODULES = {"AveragePool", "BatchNormalization", "Conv", "ConvTranspose", "Gemm", "LayerNormalization", "MatMul"}
+MODULES |= {"MaxPool", "PRelu"}  # operators that are usually the whole of a PyTorch module
 
 
 class Node:
@@ -30,12 +31,14 @@ class Node:
     @property
     def label(self) -> str:
         """The PyTorch module's name, where the file has kept it."""
+        weight = "".join(map(str, self.proto.input[1:2]))
+        if weight.endswith(".weight") and self.operator != "LayerNormalization":  # equal gains are often shared
+            return weight.removesuffix(".weight")
         scopes = (entry.value for entry in self.proto.metadata_props if entry.key == "pkg.torch.onnx.name_scopes")
         if module := "".join(re.findall(r"'([^']*)'", str(next(scopes, "")))[-2:-1]):
-            weighted = self.operator in WEIGHTED and not isinstance(self.inputs[1], View)
-            return module if weighted else f"{module}.{self.operator.lower()}"
-        weights = (name for name in map(str, self.proto.input[1:2]) if name.endswith(".weight"))
-        return next(weights, str(self.name)).removesuffix(".weight")
+            is_module = self.operator in MODULES and not any(isinstance(x, View) for x in self.inputs[1:])
+            return module if is_module else f"{module}.{self.operator.lower()}"
+        return str(self.name)
 
     def attribute(self, name: str, default: Any = None) -> Any:
         if name not in self.unread:
@@ -69,10 +72,14 @@ class Node:
         value, name = self.constant(position), self.proto.input[position]
         require(value.dtype == np.float32, f"{name} must be float32, not {value.dtype}")
         require(value.size and np.isfinite([value.min(), value.max()]).all(), f"{name} must be finite and not empty")
-        return torch.from_numpy(np.require(value, requirements="WC"))
+        return torch.from_numpy(np.require(value, requirements=["W", "C"]))
 
 
 Operator = Callable[[Node, Builder], Value | list[View]]
+
+
+def dims_of(value: Value) -> Dims:
+    return value.dims if isinstance(value, View) else value.shape
 
 
 def counted_from_start(axes: Iterable[int], rank: int) -> list[int]:

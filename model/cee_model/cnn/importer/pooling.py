@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 from typing import Literal
 
 import numpy as np
@@ -29,7 +28,9 @@ def pool(node: Node, net: Builder) -> View:
     taps = [axis.taps(with_pads) for axis in axes]
     require(all(counts.all() for counts in taps), "no window may lie wholly in the padding")
     busy = [2 + index for index, axis in enumerate(axes) if not axis.idle]
-    if averages and len(busy) == 1 and among(x.axes[busy[0]], x.natural.channels):  # as in PyTorch's LRN
+    if not busy:
+        return x
+    if averages and len(busy) == 1 and (len(axes) > 2 or among(x.axes[busy[0]], x.natural.channels)):  # PyTorch's LRN
         axis, (x, zeros) = axes[busy[0] - 2], x.unpadded(busy[0])
         starts = torch.arange(axis.size) * axis.stride - axis.before - zeros
         y, scale = linear(net, x, busy, band(starts, axis.span, x.dims[busy[0]], axis.dilation)), 1
@@ -38,7 +39,7 @@ def pool(node: Node, net: Builder) -> View:
         y = View.plain(tensor, (*x.dims[:2], *(axis.size for axis in axes)))
     if not averages:
         return y
-    divisors = reduce(np.multiply.outer, (counts[:1] if np.ptp(counts) == 0 else counts for counts in taps), 1.0)
+    divisors = math.prod(np.ix_(*(counts if np.ptp(counts) else counts[:1] for counts in taps)))
     return combined(net, y, scale / np.asarray(divisors), "multiply")
 
 
@@ -56,9 +57,9 @@ def reduction(node: Node, net: Builder) -> View:
     if among(inner, x.natural.channels) and not largest:
         y, scale = linear(net, x, axes, torch.ones(1).expand(1, count(inner))).reshaped(dims), 1
     else:
-        layout, kernel = x.covering(without(x.natural.channels, inner), inner)
+        layout, tiles = x.covering(without(x.natural.channels, inner), inner)
         result = Layout(*(without(factors, inner) for factors in layout))
-        windows = [Axis(*sizes) for sizes in zip(layout.shape[1:], result.shape[1:], kernel, strict=True)]
+        windows = [Axis(*sizes) for sizes in zip(layout.shape[1:], tiles.size, tiles.kernel, tiles.stride, strict=True)]
         tensor, scale = _pooled(net, net.place(x, layout), windows, "max" if largest else "sum")
         y = View.of(tensor, result, without(x.parts, inner), dims)
     return y if largest else then(y, Formula(gain=scale if node.operator == "ReduceSum" else scale / count(inner)))

@@ -19,7 +19,7 @@ BROADCASTING = {"Add", "And", "Div", "Equal", "Greater", "GreaterOrEqual", "Less
 BROADCASTING |= {"Mul", "Or", "Pow", "Sub", "Where"}
 FOLDED = BROADCASTING | {"Cast", "CastLike", "Ceil", "Clip", "Concat", "Constant", "ConstantOfShape", "Expand"}
 FOLDED |= {"Flatten", "Floor", "Gather", "Identity", "Neg", "Not", "Range", "Reciprocal", "ReduceProd", "Reshape"}
-FOLDED |= {"Slice", "Split", "Sqrt", "Squeeze", "Transpose", "Unsqueeze"}
+FOLDED |= {"Slice", "Split", "Sqrt", "Squeeze", "Transpose", "Trilu", "Unsqueeze"}
 
 
 class File:

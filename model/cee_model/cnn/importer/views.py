@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cee_model.cnn.graph import Pair, Shape
+from cee_model.cnn.graph import Shape, Window
 from cee_model.cnn.importer.formulas import UNCHANGED, Formula
 from cee_model.errors import InputError
 
@@ -182,18 +182,17 @@ class View:
         channels, rows, columns = self.natural
         return Layout(self.in_order(factors), without(rows + channels, factors), without(columns, factors))
 
-    def covering(self, channels: Factors, covered: Factors) -> tuple[Layout, Pair]:
-        """A layout in which one kernel covers just `covered`, and that kernel."""
-        _, rows, columns = self.natural
-        covered = self.in_order(covered)
-        kept = without(rows + columns + self.natural.channels, channels + covered)
-        if not kept or not covered:
-            layout = Layout(channels, without(rows + self.natural.channels, channels), without(columns, channels))
-        elif self.area > covered[-1].reach > max(factor.reach for factor in kept):
-            layout = Layout(channels, covered, kept)
-        else:
-            layout = Layout(channels, kept, covered)
-        return layout, (count(among(layout.rows, covered)), count(among(layout.columns, covered)))
+    def covering(self, channels: Factors, covered: Factors) -> tuple[Layout, Window]:
+        """A layout, and a window that covers just `covered` at each position of the other pixels."""
+        others, rows, columns = (without(axis, channels) for axis in self.natural)
+        layout = Layout(channels, rows + others, columns)
+        if any(axis != without(axis, covered) + among(axis, covered) for axis in layout[1:]):
+            kept, covered = without(rows + columns + others, covered), among(layout.factors, covered)
+            outer = self.area > covered[-1].reach > max(factor.reach for factor in kept)
+            layout = Layout(channels, covered, kept) if outer else Layout(channels, kept, covered)
+        size = count(without(layout.rows, covered)), count(without(layout.columns, covered))
+        kernel = count(among(layout.rows, covered)), count(among(layout.columns, covered))
+        return layout, Window(size, kernel, (kernel[0] if size[0] > 1 else 1, kernel[1] if size[1] > 1 else 1))
 
     def reshaped(self, dims: Iterable[int]) -> "View":
         return replace(self, dims=tuple(dims))
@@ -208,7 +207,6 @@ class View:
         if np.array_equal(places, np.arange(self.dims[axis])):
             return self
         require(not among(self.axes[axis], self.batch), BATCH_RULE)
-        require(not np.isnan(places).all(), "its result must hold some of its input")
         offsets = listed(self.axes[axis])[np.nan_to_num(places).astype(int)] + places * 0
         require(not np.isnan(offsets).all(), "its result must hold some of its input")
         least = int(np.nanmin(offsets))
@@ -236,12 +234,5 @@ class View:
 
     def shows_same_as(self, other: "View") -> bool:
         """Before their formulas."""
-        return (self.tensor, self.start, self.dims, len(self.factors)) == (
-            other.tensor,
-            other.start,
-            other.dims,
-            len(other.factors),
-        ) and all(
-            np.array_equal(ours.offsets, theirs.offsets, equal_nan=True)
-            for ours, theirs in zip(self.factors, other.factors, strict=True)
-        )
+        ours, theirs = ((x.tensor, x.start, x.dims, [f.offsets.tobytes() for f in x.factors]) for x in (self, other))
+        return ours == theirs

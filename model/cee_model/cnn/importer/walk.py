@@ -11,7 +11,7 @@ import onnx
 
 from cee_model.cnn.importer import convolution, elementwise, matrices, movement, pooling
 from cee_model.cnn.importer.builder import Builder
-from cee_model.cnn.importer.nodes import Node
+from cee_model.cnn.importer.nodes import Node, dims_of
 from cee_model.cnn.importer.reading import FOLDED, File, declared
 from cee_model.cnn.importer.views import Dims, View, require
 from cee_model.errors import InputError
@@ -66,6 +66,8 @@ class Walk:
         return self.values[name]
 
     def _results(self, node: Node) -> list[Any]:
+        if node.operator == "CastLike" and isinstance(node.inputs[1], View):
+            node.inputs[1] = np.zeros(1, np.float32)  # only its type counts
         known = not any(isinstance(value, View) for value in node.inputs)
         supported = node.operator in (*OPERATORS, "If", "Shape") or (known and node.operator in FOLDED)
         require(supported, "the operator is not supported")
@@ -74,7 +76,7 @@ class Walk:
         if known and node.operator in FOLDED:
             return self.file.folded(node)
         if node.operator == "Shape":
-            dims = node.inputs[0].dims if isinstance(node.inputs[0], View) else node.inputs[0].shape
+            dims = dims_of(node.inputs[0])
             return [np.array(dims[node.attribute("start") : node.attribute("end")], np.int64)]
         if node.operator == "If":
             branch = node.attribute("then_branch" if node.constant(0).item() else "else_branch")
