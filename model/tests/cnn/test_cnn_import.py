@@ -15,6 +15,7 @@ W = {"w": (4, 4, 1, 1)}
 NORM = {"s": (4,), "v": np.ones(4, np.float32)}
 HALF = "kernel_shape=[2,2], strides=[2,2]"
 ONE = np.float32(1)
+SQUARE = "(float[4,4] x) => (float[] y)"
 
 # The node to blame is always y, or else `bad`.
 REFUSALS = [
@@ -54,6 +55,13 @@ REFUSALS = [
     ("images of a batch apart", "y = Concat<axis=0>(x, x)", {}),
     ("images of a batch apart", "y = Gather(x, i)", {"i": [0]}),
     ("images of a batch apart", "t = Transpose(x) y = MatMul(x, t)", {"shape": (4,)}),
+    ("images of a batch apart", "t = Transpose(x) y = MatMul(t, w)", {"signature": SQUARE, "w": (4, 3)}),
+    (
+        "heads must have an axis",
+        "y = Attention<q_num_heads=1, kv_num_heads=1>(x, x, x)",
+        {"shape": (3, 4), "opset": 23},
+    ),
+    ("each query a key", "y = Attention(x, x, x, m)", {"m": np.tri(9, k=-1, dtype=bool), "opset": 23}),
     ("image to image", "y = Add(x, b)", {"b": (2, 4), "signature": "(float[2,4] x) => (float[] y)"}),
     ("number of values", "y = Reshape(x, s)", {"s": [0, 5]}),
     ("mixed the axes", "r = Reshape(x, s) y = Softmax(r)", {"s": [0, 7, 15], "shape": (3, 5, 7)}),

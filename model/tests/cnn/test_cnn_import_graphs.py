@@ -277,12 +277,12 @@ class Exported(nn.Module):
         return self.function(x, **self.parts)
 
 
-def export(tmp_path, module, shape, dynamo, batch_axis=None):
+def export(tmp_path, module, shape, dynamo, batch_axis=None, **options):
     """With a dynamic batch, if its axis is given."""
-    path, options = tmp_path / "net.onnx", {}
+    path = tmp_path / "net.onnx"
     if batch_axis is not None:
         axes = {batch_axis: "batch"}
-        options = {"dynamic_shapes": (axes,)} if dynamo else {"dynamic_axes": {"x": axes}}
+        options |= {"dynamic_shapes": (axes,)} if dynamo else {"dynamic_axes": {"x": axes}}
     torch.onnx.export(
         module.eval(), (torch.randn(shape),), path, input_names=["x"], verbose=False, dynamo=dynamo, **options
     )
@@ -293,12 +293,16 @@ exporters = pytest.mark.parametrize("dynamo", [False, True], ids=["script", "dyn
 
 
 @pytest.mark.filterwarnings("ignore")
-@exporters
-@pytest.mark.parametrize(("first", "batch_axis"), [(True, None), (False, 1)], ids=["batch first", "sequence first"])
-def test_transformer_encoder(tmp_path, imported, dynamo, first, batch_axis):
+@pytest.mark.parametrize(
+    ("dynamo", "first", "opset"),
+    [(False, True, 20), (False, False, 20), (True, True, 23), (True, False, 20)],
+    ids=["script", "script, sequence first", "dynamo, with Attention", "dynamo, sequence first"],
+)
+def test_transformer_encoder(tmp_path, imported, dynamo, first, opset):
+    batch_axis = None if first else 1
     layer = nn.TransformerEncoderLayer(16, 4, 24, activation="gelu", batch_first=first)
     encoder = nn.TransformerEncoder(layer, 1, enable_nested_tensor=False)
-    path = export(tmp_path, encoder, (2, 6, 16) if first else (6, 2, 16), dynamo, batch_axis)
+    path = export(tmp_path, encoder, (2, 6, 16) if first else (6, 2, 16), dynamo, batch_axis, opset_version=opset)
     network = imported(path, batch_axis=batch_axis or 0)
     assert ", ".join(map(stages, network.layers)) == (
         "conv spread, conv spread, product, softmax, conv spread, product, conv add, layernorm, "
@@ -334,7 +338,11 @@ def test_pytorch_poolings(tmp_path, imported, dynamo):
         "power": nn.LPPool2d(2, 2),
         "padded": nn.AvgPool2d(3, 2, 1, ceil_mode=True, count_include_pad=False),
         "norm1": nn.LocalResponseNorm(4, alpha=0.5),
-    } | ({"uneven": nn.AdaptiveAvgPool2d((2, 3))} if dynamo else {})
+    } | (
+        {"uneven": nn.AdaptiveAvgPool2d((2, 3)), "growing": nn.Sequential(*map(nn.AdaptiveAvgPool2d, (1, 7)))}
+        if dynamo
+        else {}
+    )
     imported(export(tmp_path, Exported(poolings, **parts), (2, 4, 9, 8), dynamo))
 
 

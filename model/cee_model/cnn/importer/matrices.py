@@ -13,14 +13,26 @@ from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax
 from cee_model.cnn.importer.builder import Builder
 from cee_model.cnn.importer.elementwise import combined, powered, then
 from cee_model.cnn.importer.formulas import UNCHANGED, Formula
-from cee_model.cnn.importer.nodes import Node, Operator
-from cee_model.cnn.importer.views import MAX_LISTED, Factor, Layout, View, among, count, counting, require, without
+from cee_model.cnn.importer.nodes import Array, Node, Operator, dims_of
+from cee_model.cnn.importer.views import (
+    BATCH_RULE,
+    MAX_LISTED,
+    Factor,
+    Layout,
+    View,
+    among,
+    count,
+    counting,
+    require,
+    without,
+)
 
 
 def linear(net: Builder, x: View, axes: Sequence[int], weight: Tensor, counted: bool = False) -> View:
     """The rows of `weight` take the place of the first of `axes`, and the others shrink to size 1."""
     x = net.applied(x)
     inner, outputs = [factor for axis in axes for factor in x.axes[axis]], Factor(counting(len(weight)))
+    require(not among(inner, x.batch), BATCH_RULE)
     channels = among(x.natural.channels, inner)
     layout, window = x.covering(channels, without(inner, channels))
     result = Layout([outputs], without(layout.rows, inner), without(layout.columns, inner))
@@ -92,6 +104,28 @@ def softmax(node: Node, net: Builder) -> View:
     return _across(net, x, slice(axis, None if flattens else axis + 1), Softmax(log=node.operator == "LogSoftmax"))
 
 
+def attention(node: Node, net: Builder) -> View:
+    queries, keys, values, mask = *map(node.view, range(3)), (*node.inputs, None)[3]
+    plain = len(queries.dims) == 4 and all(extra is None for extra in node.inputs[4:])
+    require(plain and not node.attribute("softcap", 0), "its heads must have an axis, with no cache and no softcap")
+    node.ignore("qk_matmul_output_mode", "softmax_precision")
+    scale = Formula(gain=node.attribute("scale", queries.dims[-1] ** -0.5))
+    scores = then(_product(net, queries, keys.transposed((0, 1, 3, 2))), scale)
+    if mask is not None:
+        require(dims_of(mask)[-1] == scores.dims[-1], "its mask must cover all the keys")
+        scores = combined(net, scores, mask if isinstance(mask, View) else _additive(mask), "add")
+    if node.attribute("is_causal", 0):
+        require(math.prod(scores.dims[2:]) <= MAX_LISTED, f"its causal mask has over {MAX_LISTED:,} values")
+        scores = combined(net, scores, _additive(np.tri(*scores.dims[2:], dtype=bool)), "add")
+    return _product(net, _across(net, scores, slice(3, None), Softmax()), values)
+
+
+def _additive(mask: Array) -> Array:
+    mask = np.where(mask, np.float32(0), np.float32(-np.inf)) if mask.dtype == bool else mask
+    require(np.isfinite(mask).any(-1).all(), "its mask must leave each query a key")
+    return mask
+
+
 def layer_norm(node: Node, net: Builder) -> View:
     x, epsilon = node.view(), node.attribute("epsilon", 1e-5)
     node.ignore("stash_type")
@@ -114,6 +148,7 @@ def lrn(node: Node, net: Builder) -> View:
 OPERATORS: dict[str, Operator] = {
     **dict.fromkeys(["Gemm", "MatMul"], matmul),
     **dict.fromkeys(["LogSoftmax", "Softmax"], softmax),
+    "Attention": attention,
     "LayerNormalization": layer_norm,
     "LRN": lrn,
 }

@@ -116,14 +116,16 @@ def gather(node: Node, net: Builder) -> View:
 
 def gather_nd(node: Node, net: Builder) -> View:
     """PyTorch's adaptive pooling takes its windows with it."""
-    x, indices = node.view(), node.constant(1)
-    lists = [without_repeats(places).ravel() for places in np.moveaxis(indices, -1, 0)]
+    x, given = node.view(), node.constant(1)
+    varying = [without_repeats(places) for places in np.moveaxis(given, -1, 0)]
+    lists, indices = [places.ravel() for places in varying], np.stack(np.broadcast_arrays(*varying), -1)
     is_grid = math.prod(map(len, lists)) * len(lists) == indices.size
     is_grid = is_grid and np.array_equal(np.stack(np.meshgrid(*lists, indexing="ij"), -1).ravel(), indices.ravel())
     require(is_grid and not node.attribute("batch_dims", 0), "its indices must make a grid, with no batch_dims")
     for axis, places in enumerate(lists):
         x = _indexed(net, x, axis, np.arange(x.dims[axis])[places])
-    return _reshaped(net, x, (*indices.shape[:-1], *x.dims[len(lists) :]))
+    rest = x.dims[len(lists) :]
+    return _reshaped(net, x, (*indices.shape[:-1], *rest)).expanded((*given.shape[:-1], *rest))
 
 
 def _padded(net: Builder, x: View, axis: int, before: int, after: int, mode: str = "constant") -> View:
