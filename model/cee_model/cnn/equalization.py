@@ -19,6 +19,7 @@ from cee_model.cnn.graph import Conv, LayerNorm, Pool, Product, Select, Softmax
 from cee_model.cnn.peaks import by_position, rescaled_name
 
 OUTPUT_MARGIN = 16  # an output's range, over the size that it is expected to have
+DEPTHWISE_MARGIN = 2  # likewise for the input of a depthwise layer, which has no weights to balance
 EVEN_BITS = 2  # channels whose ranges differ by no more than this keep one format
 SPARE_BITS = 2  # above a range of a channel's own, which is less certain than the whole tensor's
 
@@ -74,7 +75,7 @@ def _ranges(network: FloatNetwork, peaks: Channels, even: set[str]) -> Channels:
         if name not in even:
             ranges[name].clamp_(max=wanted.maximum(peaks[name]).where(wanted > 0, torch.inf))
 
-    sizes = _expected_sizes(network, peaks, even)
+    sizes, inputs = _expected_sizes(network, peaks, even), {port.tensor for port in network.inputs}
     for port in network.outputs:
         narrow(port.tensor, OUTPUT_MARGIN * sizes[port.tensor])
     for layer in reversed(network.layers):
@@ -86,6 +87,8 @@ def _ranges(network: FloatNetwork, peaks: Channels, even: set[str]) -> Channels:
             continue
         if isinstance(layer.core, Conv):
             narrow(source, _balanced(layer, layer.core, peaks[source], result))
+            if layer.core.groups == len(peaks[source]) and source not in inputs:
+                narrow(source, DEPTHWISE_MARGIN * sizes[source])
             continue
         own = [peaks[name] for name in layer.sources]
         wanted = _copied(layer, torch.cat(own), result).split([len(each) for each in own])
@@ -96,7 +99,7 @@ def _ranges(network: FloatNetwork, peaks: Channels, even: set[str]) -> Channels:
 
 def _balanced(layer: FloatLayer, conv: Conv, peaks: Tensor, result: Tensor) -> Tensor:
     """Input ranges at which all channels of a group move its outputs equally far, so their weights are alike."""
-    pull = _gains(layer, conv).div_(result.repeat_interleave(layer.phases)[:, None])
+    pull: Tensor = _gains(layer, conv).div_(result.repeat_interleave(layer.phases)[:, None])
     pull = pull.square_().unflatten(0, (conv.groups, -1)).mean(1).sqrt()
     strongest = (pull * peaks.view_as(pull)).amax(1, keepdim=True).clamp(min=pull.shape[1] ** -0.5)
     return (strongest / pull).flatten()
@@ -120,14 +123,15 @@ def _expected_sizes(network: FloatNetwork, peaks: Channels, even: set[str]) -> C
     for layer in network.layers:
         peak, source = peaks[layer.name], torch.cat([sizes[name] for name in layer.sources])
         sizes[layer.name] = size = torch.full_like(peak, _top(peak))
-        if layer.operand or layer.name in even:
+        if (layer.operand and layer.operand.use == "add") or layer.name in even:
             continue
         if isinstance(core := layer.core, Conv):
             terms = (_gains(layer, core) * by_output(core, source)).norm(dim=1)
             size.clamp_(max=terms.view(len(peak), -1).amax(1).maximum(peak))
         elif isinstance(core, Select | Pool):
             taps = core.window.taps if isinstance(core, Pool) and core.kind == "sum" else 1
-            size.clamp_(max=(taps * layer.gain.abs() * by_channel(layer, source)).maximum(peak))
+            gain = _top(peaks[layer.operand.tensor]) if layer.operand else layer.gain.abs()
+            size.clamp_(max=(taps * gain * by_channel(layer, source)).maximum(peak))
     return sizes
 
 

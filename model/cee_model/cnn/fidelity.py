@@ -112,7 +112,7 @@ def _clipped(layer: Layer, trace: integer.LayerTrace, narrow: bool) -> Tensor:
 
 
 def _rms(x: Tensor) -> Tensor:
-    return torch.linalg.vector_norm(x.flatten(1), dim=1, dtype=torch.float64) / math.sqrt(x[0].numel())
+    return x.flatten(1).double().square().mean(1).sqrt()
 
 
 def _sizes(floating: FloatNetwork, tensors: Tensors) -> Tensor:

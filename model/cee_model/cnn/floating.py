@@ -85,6 +85,7 @@ def _softmax(x: Tensor, core: Softmax) -> Tensor:
     return (x.log_softmax(1) if core.log else x.softmax(1)).masked_fill(masked, 0)
 
 
+@dataclass(frozen=True, kw_only=True)
 class FloatNetwork(Graph[FloatLayer]):
     def given(self, inputs: Sequence[Tensor]) -> dict[str, Tensor]:
         """The tensors that no layer writes. `inputs` are in the engine's layout."""

@@ -141,7 +141,7 @@ def _fields(layer: FloatLayer, fracs: Fracs, means: Tensor | None) -> Fields:
 
 def _linear(layer: FloatLayer, fracs: Fracs, means: Tensor | None) -> Fields:
     """The sums count in a `unit` for each channel and phase, which the scale and the shift turn into the result's."""
-    core, found, result = layer.core, {}, _by_phase(layer, fracs[rescaled_name(layer)])
+    core, found, result = layer.core, Fields(), _by_phase(layer, fracs[rescaled_name(layer)])
     gain, bias = layer.gain.double(), layer.bias.double()
     least = (bias.abs() / MAX_BIAS).clamp(min=torch.finfo(torch.float64).tiny)  # the unit at which the bias just fits
     if isinstance(core, Conv):

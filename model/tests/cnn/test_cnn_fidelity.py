@@ -126,7 +126,7 @@ def test_chunks_give_what_the_whole_does(write_onnx, rows, monkeypatch, tmp_path
 
 @pytest.mark.signoff
 @pytest.mark.parametrize(
-    ("name", "bound"), [("resnet50", 0.02), ("mobilenetv2", 0.06), ("mobilenetv3", TOLERANCE), ("vit", 0.05)]
+    ("name", "bound"), [("resnet50", 0.02), ("mobilenetv2", 0.06), ("mobilenetv3", 0.07), ("vit", 0.05)]
 )
 def test_a_pretrained_network_keeps_its_clear_classes(tmp_path, run_float, name, bound):
     """Each photograph is its own calibration."""

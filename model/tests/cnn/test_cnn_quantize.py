@@ -233,6 +233,36 @@ def test_channels_of_very_different_sizes_all_survive(write_onnx, runtime, run_q
     assert (wrong.square().sum((0, 2, 3)) / expected.square().sum((0, 2, 3))).sqrt().max() < 0.03
 
 
+@pytest.mark.parametrize(
+    ("curve", "layers"), [("HardSwish", 4), ("Gelu", 4), ("Mish", 4), ("LeakyRelu", 2), ("Softplus", 2)]
+)
+def test_a_small_channel_survives_a_curve(write_onnx, runtime, run_quantized, images, curve, layers):
+    """As in MobileNetV3's first layer. A curve that does not pass through zero has no small channels."""
+    sizes = np.float32([30, 1e-3, 1, 1e-2]).reshape(4, 1, 1, 1)
+    path = write_onnx(f"c = Conv(x, v) t = {curve}(c) y = Conv<group=4>(t, d)", opset=20, v=MIX * sizes, d=1 / sizes)
+    network, expected = quantize(load_onnx(path), [images]), runtime(path, images)
+    wrong = run_quantized(network, [images]) - expected
+    assert len(network.layers) == layers
+    assert wrong[:, 1].norm() < 0.02 * expected[:, 1].norm()
+
+
+def test_a_bounded_curve_stays_whole(write_onnx):
+    """Its argument needs no room where it is flat, and a factor of a product would."""
+    sizes = np.float32([30, 1e-3, 1, 1e-2]).reshape(4, 1, 1, 1)
+    path = write_onnx("c = Conv(x, v) t = Tanh(c) y = Conv<group=4>(t, d)", v=MIX * sizes, d=1 / sizes)
+    assert len(load_onnx(path).layers) == 2
+
+
+def test_a_depthwise_layer_reads_a_small_channel_finely(write_onnx, images):
+    """Even if the channel of its result is as small, and shares a format."""
+    sizes = np.float32([1, 1e-3, 1, 1]).reshape(4, 1, 1, 1)
+    path = write_onnx(
+        "c = Conv(x, v) e = Conv<group=4>(c, d) y = Softplus(e)", v=EYE * sizes, d=ONES[:, None, None, None]
+    )
+    large, small, *_ = quantize(load_onnx(path), [images]).fracs["c"].flatten()
+    assert small >= large + 8
+
+
 def test_a_channel_that_calibration_hardly_excites_keeps_its_range(write_onnx):
     body = "c = Conv<group=4>(x, d) r = Relu(c) y = Conv(r, w)"
     network, images = load_onnx(write_onnx(body, shape=(4, 1, 1), d=(4, 1, 1, 1), w=(50, 4, 1, 1))), torch.ones(1, 4)

@@ -13,6 +13,7 @@ from cee_model.cnn.floating import FloatNetwork
 from cee_model.cnn.graph import Conv, Port
 from cee_model.cnn.importer.builder import Builder, Source
 from cee_model.cnn.importer.fusion import fuse
+from cee_model.cnn.importer.gates import with_gates
 from cee_model.cnn.importer.reading import File, declared
 from cee_model.cnn.importer.views import BATCH_RULE, MAX_AXIS, Dims, View, counting, listed, require, without
 from cee_model.cnn.importer.walk import ANY_BATCH, Walk
@@ -57,9 +58,8 @@ def _layouts(file: File) -> Iterator[tuple[int, tuple[int, ...]]]:
             is_float = entry.type.tensor_type.elem_type == onnx.TensorProto.FLOAT
             require(is_float, f"{kind} {entry.name} must be a float32 tensor")
     shapes = [declared(entry) for entry in file.inputs]
-    sequence_first = all(
-        len(dims) == 3 and dims[0] > 1 >= dims[1] for dims in shapes
-    )  # PyTorch's default for attention
+    # PyTorch's default for attention
+    sequence_first = all(len(dims) == 3 and dims[0] > 1 >= dims[1] for dims in shapes)
     if not sequence_first or all(dims[1] for dims in shapes):
         choices = [(1, len(dims) - 1) if len(dims) > 2 else (1,) for dims in shapes]
         all_last = tuple(axes[-1] for axes in choices)
@@ -106,7 +106,7 @@ def _imported(file: File, batch_axis: int, channel_axes: tuple[int, ...]) -> Flo
         except InputError as error:
             complaints.append(f"output {entry.name}: {error}")
     inputs = [_port(name, x, net.batch, batch_axis) for name, x in views.items()]
-    return complaints or fuse(inputs, net.steps, outputs, net.constants, net.shapes)
+    return complaints or with_gates(fuse(inputs, net.steps, outputs, net.constants, net.shapes))
 
 
 def _port(name: str, x: View, batch: int, batch_axis: int) -> Port:
