@@ -5,12 +5,12 @@ module arena_checker #(
 ) (
     input  logic        clk,
     input  logic        rst,
-    input  logic        start_load,   // means nothing here: weights stream in with each pass
+    input  logic        start_load,   // means nothing here: the program loads its own weights
     input  logic        start_run,
     input  logic [63:0] arena,        // its address
     input  logic [31:0] arena_words,
     input  logic [31:0] scratch,      // the first word that may be written
-    input  logic [31:0] passes,
+    input  logic [31:0] descriptors,
     output logic        launch,
     output logic [ 3:0] check_error
 );
@@ -20,11 +20,11 @@ module arena_checker #(
 
   logic [3:0] fault;
   always_comb
-    if (start_load || passes == '0) fault = job_pkg::ERROR_EMPTY;
+    if (start_load || descriptors == '0) fault = job_pkg::ERROR_EMPTY;
     else if (arena[5:0] != '0) fault = job_pkg::ERROR_MISALIGNED;
     else if (59'(arena[63:6]) + 59'(arena_words) > 59'd1 << (ADDR_WIDTH - 6)) fault = job_pkg::ERROR_RANGE;
     else if (arena_words > 32'd1 << 26 || scratch > arena_words) fault = job_pkg::ERROR_RANGE;
-    else if (passes > scratch) fault = job_pkg::ERROR_OVERLAP;
+    else if (descriptors > scratch) fault = job_pkg::ERROR_OVERLAP;
     else fault = job_pkg::ERROR_NONE;
 
   always_ff @(posedge clk) begin

@@ -1,167 +1,120 @@
-// One pass, from the reader's words to the writer's.
+// The buffers that loads fill, and the pipeline that a pass runs through. Only the scanner ever waits.
 //
-//   row fetcher - line buffer -+- convolver -+- rescale - activation - line buffer - pooler
-//        |                     +---- LRN ----+     |          |
-//        +- operand -------------------------------+----------+
+//   scanner - input buffer - convolver - finisher - result packer - words
+//             range walker - where they go
 module cnn_datapath #(
-    parameter int VEC_SIZE     = 2,    // as in cnn_engine.sv
-    parameter int CU_NUM       = 4,
-    parameter int WEIGHT_DEPTH = 64,
-    parameter int INPUT_DEPTH  = 256,
-    parameter int POOL_DEPTH   = 64
+    parameter int VEC_SIZE      = 2,
+    parameter int CU_NUM        = 4,
+    parameter int WEIGHT_DEPTH  = 64,
+    parameter int INPUT_DEPTH   = 64,
+    parameter int OPERAND_DEPTH = 64
 ) (
-    input  logic                          clk,
-    input  logic                          rst,          // whenever no pass is running
-    input  logic [cnn_pkg::PASS_BITS-1:0] descriptor,   // legal, and steady from the load on
-    input  logic [                  15:0] row_words,
-    input  logic                          loading,      // words are parameters, and all are taken
-    output logic                          read_valid,   // ranges for the reader
-    input  logic                          read_ready,
-    output logic [                  26:0] read_word,
-    output logic [                  15:0] read_count,
-    input  logic                          s_valid,      // its words
-    output logic                          s_ready,
-    input  logic [                 511:0] s_data,
-    output logic                          write_valid,  // ranges for the writer
-    input  logic                          write_ready,
-    output logic [                  26:0] write_word,
-    output logic [                  15:0] write_count,
-    output logic                          m_valid,      // their words
-    input  logic                          m_ready,
-    output logic [                 511:0] m_data,
-    output logic                          saturation,   // a value was clamped
-    output logic                          array_busy    // a window is moving
+    input  logic                           clk,
+    input  logic                           rst,
+    input  logic [                    6:0] put,          // from the placer
+    input  logic [                   23:0] put_place,
+    input  logic [                    5:0] put_part,
+    input  logic [                  511:0] put_word,
+    input  logic [cnn_pkg::SETUP_BITS-1:0] setup,        // from the pass sequencer
+    input  logic [  cnn_pkg::RUN_BITS-1:0] run,
+    input  logic                           start,
+    output logic                           scanning,
+    output logic                           walking,      // some of the pass's ranges are still to be given
+    output logic                           saturation,
+    output logic                           range_valid,  // a range to write
+    input  logic                           range_ready,
+    output logic [                   25:0] range_word,
+    output logic [                   17:0] range_count,
+    output logic                           m_valid,      // the words for the ranges
+    input  logic                           m_ready,
+    output logic [                  511:0] m_word
 );
-  localparam int BEAT = CU_NUM * 16;
-  localparam int PARTS = CU_NUM / VEC_SIZE;
-  localparam int SUM = cnn_pkg::SUM;
+  localparam int WORDS = cnn_pkg::beat_words(CU_NUM), TAPS = cnn_pkg::taps(VEC_SIZE), SUM = cnn_pkg::SUM;
+  localparam int ENTRY = $clog2(WEIGHT_DEPTH), INPUT = $clog2(INPUT_DEPTH);
 
-  cnn_pkg::pass_t pass;
-  assign pass = descriptor;
+  cnn_pkg::setup_t what;
+  cnn_pkg::run_t where;
+  logic depthwise, largest;
+  assign {what, where} = {setup, run};
+  assign {depthwise, largest} = {what.depthwise, what.largest};
 
-  logic [cnn_pkg::PASS_BITS-1:0] unused_fields;
-  assign unused_fields = pass;
-
-  // Rows in
-  logic input_valid, input_ready, operand_valid, operand_ready, uses_operand, is_input, has_operand;
-  logic [26:0] input_word, operand_word;
-  logic [31:0] input_row, unused_operand_row, unused_output_row;
-  logic [32:0] row_limit, unused_pool_limit;
-  logic [BEAT-1:0] operand;
-  logic may_convolve, convolving, sums_valid;
-
-  assign uses_operand = pass.add || pass.gate;
-
-  row_walker #(.BITS(16), .ADDRESS(27)) u_input_rows (
-      .clk, .rst, .start(27'(pass.input_start)), .stride(pass.input_stride),
-      .images(pass.images), .height(pass.height),
-      .m_valid(input_valid), .m_ready(input_ready), .m_word(input_word), .m_row(input_row)
+  // From memory
+  logic [CU_NUM*16-1:0] beat;
+  logic [6:0] put_beat;
+  gatherer #(.WIDTH(CU_NUM * 16 / WORDS), .COUNT(WORDS)) u_gatherer (
+      .clk, .valid(put != '0), .piece(put_word[CU_NUM*16/WORDS-1:0]), .whole(beat)
   );
-  row_walker #(.BITS(16), .ADDRESS(27)) u_operand_rows (
-      .clk, .rst, .start(27'(pass.operand_start)), .stride(pass.operand_stride),
-      .images(pass.images), .height(pass.conv_height),
-      .m_valid(operand_valid), .m_ready(operand_ready), .m_word(operand_word), .m_row(unused_operand_row)
-  );
-  row_fetcher #(.WIDTH(BEAT), .DEPTH(POOL_DEPTH), .BITS(16), .ADDRESS(27), .OPEN(128)) u_row_fetcher (
-      .clk, .rst, .input_words(row_words), .operand_words(pass.conv_width),
-      .input_valid(input_valid && 33'(input_row) < row_limit), .input_ready, .input_word,
-      .operand_valid(operand_valid && uses_operand), .operand_ready, .operand_word,
-      .ask_valid(read_valid), .ask_ready(read_ready), .ask_word(read_word), .ask_count(read_count),
-      .s_valid, .s_ready, .s_data(s_data[BEAT-1:0]), .is_input,
-      .has_operand, .claim(convolving && uses_operand), .take(sums_valid && uses_operand), .operand
+  assign put_beat = 32'(put_place) % WORDS == WORDS - 1 ? put : '0;
+
+  logic [CU_NUM-1:0] rows;
+  logic [VEC_SIZE-1:0] columns;
+  logic [CU_NUM*8-1:0] by_row;
+  logic [511:0] by_column;
+  logic [15:0] entry;
+  logic transposed;
+  weight_router #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM)) u_router (
+      .put_weights(put[cnn_pkg::TARGET_WEIGHTS]), .put_keys(put_beat[cnn_pkg::TARGET_KEYS]),
+      .put_values(put_beat[cnn_pkg::TARGET_VALUES]), .place(put_place), .part(put_part), .word(put_word), .*
   );
 
-  logic tap_valid, tap_first, tap_last, unused_tap_padding, unused_input_ready;
-  logic [15:0] tap_part, unused_part_bits;
-  logic [BEAT-1:0] tap;
-  window_buffer #(.WIDTH(BEAT), .DEPTH(INPUT_DEPTH), .PARTS(PARTS), .BITS(16)) u_input_buffer (
-      .clk, .rst, .images(pass.images), .height(pass.height), .width(pass.width), .row_words,
-      .rows(pass.conv_rows), .out_height(pass.conv_height), .out_width(pass.conv_width), .window(pass.conv_window),
-      .first_part(16'(pass.first_part)), .parts(pass.parts),
-      .row_limit, .s_valid(is_input), .s_ready(unused_input_ready), .s_data(s_data[BEAT-1:0]),
-      .may_start(may_convolve && (has_operand || !uses_operand)), .started(convolving),
-      .m_valid(tap_valid), .m_first(tap_first), .m_last(tap_last), .m_padding(unused_tap_padding),
-      .m_part(tap_part), .m_data(tap)
+  // The windows
+  logic [cnn_pkg::WINDOW_BITS-1:0] step_window, window;
+  logic [15:0] step_beat, step_entry;
+  logic [TAPS-1:0] step_inside;
+  logic [5:0] step_part;
+  logic may_finish, finishing, step_valid, step_first, step_last;
+  scanner #(.CU_NUM(CU_NUM), .PARTS(CU_NUM / VEC_SIZE), .TAPS(TAPS)) u_scanner (
+      .m_valid(step_valid), .m_first(step_first), .m_last(step_last), .m_beat(step_beat), .m_part(step_part),
+      .m_inside(step_inside), .m_entry(step_entry), .m_window(step_window), .*
   );
-  assign array_busy = tap_valid;
-  assign unused_part_bits = tap_part;
 
-  // Convolution, or LRN in its place
-  logic conv_valid, lrn_valid;
-  logic [CU_NUM*SUM-1:0] conv_sums, sums;
-  logic [CU_NUM*24-1:0] conv_scales, lrn_factors;
-  logic [BEAT-1:0] lrn_values;
+  logic [VEC_SIZE*16-1:0] vector;
+  logic [TAPS*CU_NUM*16-1:0] beats;
+  input_buffer #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .DEPTH(INPUT_DEPTH)) u_inputs (
+      .write(put_beat[cnn_pkg::TARGET_INPUT]), .write_address(INPUT'(32'(put_place) / WORDS)), .write_data(beat),
+      .s_valid(step_valid), .s_beat(step_beat[INPUT-1:0]), .s_part(step_part), .s_inside(step_inside), .*
+  );
 
+  logic [CU_NUM*SUM-1:0] sums;
+  logic [SUM-1:0] excess;
+  logic [ENTRY-1:0] s_entry;
+  logic s_valid, s_first, s_last, sums_valid;
+  delay_line #(.WIDTH(3 + ENTRY), .DEPTH(cnn_pkg::INPUT_STAGES - cnn_pkg::RAM_STAGES)) u_to_array (
+      .clk, .rst, .d({step_valid, step_first, step_last, step_entry[ENTRY-1:0]}), .q({s_valid, s_first, s_last, s_entry})
+  );
   convolver #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .DEPTH(WEIGHT_DEPTH)) u_convolver (
-      .clk, .rst, .loading, .load_valid(loading && s_valid && !pass.lrn), .load_data(s_data),
-      .s_valid(tap_valid && !pass.lrn), .s_first(tap_first), .s_last(tap_last),
-      .s_values(tap[32'(tap_part)%PARTS*VEC_SIZE*16+:VEC_SIZE*16]),
-      .m_valid(conv_valid), .m_sums(conv_sums), .scales(conv_scales)
+      .entry(entry[ENTRY-1:0]), .m_valid(sums_valid), .m_sums(sums), .m_excess(excess), .*
   );
-  lrn #(.LANES(CU_NUM)) u_lrn (
-      .clk, .rst, .loading, .load_valid(loading && s_valid && pass.lrn), .load_data(s_data[47:0]),
-      .reach(pass.lrn_reach), .s_valid(tap_valid && pass.lrn), .s_first(tap_first), .s_last(tap_last),
-      .s_block(tap_part[$clog2(PARTS)+:2] + {1'b0, !pass.lrn_below}), .s_data(tap),
-      .m_valid(lrn_valid), .m_values(lrn_values), .m_factors(lrn_factors)
+  delay_line #(.WIDTH(cnn_pkg::WINDOW_BITS), .DEPTH(cnn_pkg::INPUT_STAGES + cnn_pkg::dot_stages(VEC_SIZE))) u_to_sums (
+      .clk, .rst(1'b0), .d(step_window), .q(window)
   );
 
-  // An LRN factor has 20 fraction bits where a scale has 24, so its value moves up by four.
-  assign sums_valid = conv_valid || lrn_valid;
-  always_comb begin
-    sums = conv_sums;
-    if (pass.lrn) for (int k = 0; k < CU_NUM; k++) sums[k*SUM+:SUM] = SUM'($signed({lrn_values[k*16+:16], 4'd0}));
-  end
-
-  logic z_valid, z_saturated, y_valid;
-  logic [BEAT-1:0] z, gated, y;
-  rescale #(.LANES(CU_NUM), .SUM(SUM), .SCALE(24)) u_rescale (
-      .clk, .rst, .shift(pass.operand_shift), .s_valid(sums_valid), .s_sums(sums),
-      .s_scales(pass.lrn ? lrn_factors : conv_scales), .s_addends(pass.add ? operand : '0),
-      .m_valid(z_valid), .m_values(z), .m_saturated(z_saturated)
-  );
-  assign saturation = z_valid && z_saturated;
-
-  delay_line #(.WIDTH(BEAT), .DEPTH(3)) u_gated (.clk, .rst(1'b0), .d(operand), .q(gated));
-  activation #(.LANES(CU_NUM)) u_activation (
-      .clk, .rst, .gated(pass.gate), .relu(pass.relu),
-      .s_valid(z_valid), .s_values(z), .s_operands(gated), .m_valid(y_valid), .m_values(y)
+  logic [VEC_SIZE*16-1:0] result;
+  logic result_valid, result_last;
+  finisher #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .OPERAND_DEPTH(OPERAND_DEPTH)) u_finisher (
+      .put_operand(put_beat[cnn_pkg::TARGET_OPERAND]), .put_channels(put[cnn_pkg::TARGET_CHANNELS]),
+      .put_table(put[cnn_pkg::TARGET_TABLE]), .place(put_place), .word(put_word),
+      .s_valid(sums_valid), .s_sums(sums), .s_excess(excess), .s_window(window),
+      .m_valid(result_valid), .m_last(result_last), .m_vector(result), .*
   );
 
-  // Pooling
-  logic pixel_valid, pixel_ready, may_pool, pooling, cell_valid, cell_first, cell_last, cell_padding, pooled_valid;
-  logic [BEAT-1:0] pixel, cell_word, pooled, result;
-  logic [15:0] unused_cell_part;
-
-  reserved_fifo #(.WIDTH(BEAT), .DEPTH(32)) u_pixels (
-      .clk, .rst, .may_start(may_convolve), .started(convolving), .s_valid(y_valid), .s_data(y),
-      .m_valid(pixel_valid), .m_ready(pixel_ready), .m_data(pixel)
-  );
-  window_buffer #(.WIDTH(BEAT), .DEPTH(POOL_DEPTH), .PARTS(1), .BITS(16)) u_pool_buffer (
-      .clk, .rst, .images(pass.images), .height(pass.conv_height), .width(pass.conv_width),
-      .row_words(pass.conv_width), .rows(pass.pool_rows),
-      .out_height(pass.pool_height), .out_width(pass.pool_width), .window(pass.pool_window),
-      .first_part(16'd0), .parts(16'd1),
-      .row_limit(unused_pool_limit), .s_valid(pixel_valid), .s_ready(pixel_ready), .s_data(pixel),
-      .may_start(may_pool), .started(pooling),
-      .m_valid(cell_valid), .m_first(cell_first), .m_last(cell_last), .m_padding(cell_padding),
-      .m_part(unused_cell_part), .m_data(cell_word)
-  );
-  pooler #(.LANES(CU_NUM), .WORDS(POOL_DEPTH)) u_pooler (
-      .clk, .rst, .average(pass.average), .reciprocal(pass.reciprocal),
-      .s_valid(cell_valid), .s_first(cell_first), .s_last(cell_last), .s_padding(cell_padding), .s_data(cell_word),
-      .m_valid(pooled_valid), .m_values(pooled)
+  // To memory. The ranges take their counts from the scan, so there is always a word for each place.
+  result_packer #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .DEPTH(cnn_pkg::RESULT_DEPTH)) u_packer (
+      .s_valid(result_valid), .s_last(result_last), .s_vector(result), .*
   );
 
-  // Rows out
-  reserved_fifo #(.WIDTH(BEAT), .DEPTH(16)) u_results (
-      .clk, .rst, .may_start(may_pool), .started(pooling), .s_valid(pooled_valid), .s_data(pooled),
-      .m_valid, .m_ready, .m_data(result)
+  logic [44:0] outer_counts, unused_window_counts;
+  logic [14:0] column_count;
+  logic unused_last;
+  assign {outer_counts, column_count, unused_window_counts} = where.counts;
+  always_ff @(posedge clk) range_count <= (what.contiguous ? 18'(column_count) + 1'b1 : 18'd1) << $clog2(WORDS);
+
+  range_walker #(.COUNT(15), .OFFSET(26)) u_ranges (
+      .clk, .rst, .start(start && !what.reduces), .first(what.output_start), .jumps(what.output_jumps), .walking,
+      .counts({outer_counts, what.contiguous ? 15'd0 : column_count}),
+      .m_valid(range_valid), .m_ready(range_ready), .m_word(range_word), .m_last(unused_last)
   );
-  row_walker #(.BITS(16), .ADDRESS(27)) u_output_rows (
-      .clk, .rst, .start(27'(pass.output_start)), .stride(pass.output_stride),
-      .images(pass.images), .height(pass.pool_height),
-      .m_valid(write_valid), .m_ready(write_ready), .m_word(write_word), .m_row(unused_output_row)
-  );
-  assign write_count = pass.pool_width;
-  assign m_data = 512'(result);
+
+  logic [cnn_pkg::SETUP_BITS+cnn_pkg::RUN_BITS+54:0] unused;
+  assign unused = {what, where, put_beat, entry, step_entry, step_beat};
 endmodule

@@ -1,17 +1,17 @@
-// A PipeCNN-style engine: one VEC_SIZE x CU_NUM array runs a whole network from descriptors in memory.
+// One VEC_SIZE x CU_NUM array runs a whole network from descriptors in memory. Loads fill its buffers while passes run.
 //
-//   memory - guard and reader - datapath - guard and writer - memory
-//             AXI4-Lite - registers - pass sequencer and checker
+//   fetcher, loader - guard - reader - placer - datapath - guard - writer
+//                                        dispatcher - loader, pass sequencer
 //
 // Its ports are the DGCNN accelerator's. docs/networks/cnn.md gives the memory layout and the limits.
 module cnn_engine #(
-    parameter int VEC_SIZE     = 16,    // input channels a cycle: a power of two from 2 to CU_NUM
-    parameter int CU_NUM       = 32,    // output channels a cycle: a power of two to 32
-    parameter int WEIGHT_DEPTH = 2048,  // cycles in the longest window, a power of two
-    parameter int INPUT_DEPTH  = 8192,  // words in the convolution's line buffer, a power of two to 32768
-    parameter int POOL_DEPTH   = 1024,  // in the pooling's, and in the operand's FIFO; likewise
-    parameter int ADDR_WIDTH   = 32,    // bits of a memory address, 12 to 64
-    parameter int BURST        = 16     // the longest burst, in words
+    parameter int VEC_SIZE      = 16,    // input channels a cycle: a power of two from 2 to 64, and to CU_NUM
+    parameter int CU_NUM        = 32,    // output channels a cycle: a power of two to 128
+    parameter int WEIGHT_DEPTH  = 2048,  // entries of weights: a power of two from 8 to 32768 / VEC_SIZE
+    parameter int INPUT_DEPTH   = 8192,  // beats of input: a power of two from 8 to 32768
+    parameter int OPERAND_DEPTH = 2048,  // beats of a second input; likewise
+    parameter int ADDR_WIDTH    = 32,    // bits of a memory address, 12 to 64
+    parameter int BURST         = 16     // the longest burst, in words
 ) (
     input  logic                  clk,
     input  logic                  rst,
@@ -69,14 +69,19 @@ module cnn_engine #(
     input  logic [           1:0] m_axi_rresp,
     input  logic                  m_axi_rlast
 );
-  localparam logic [31:0] IDENTITY = 32'hCEEC_0001;
+  localparam logic [31:0] IDENTITY = 32'hCEEC_0002;
   localparam int WORD_WIDTH = ADDR_WIDTH - 6;
 
-  if (VEC_SIZE < 2 || VEC_SIZE > CU_NUM || CU_NUM > 32 || CU_NUM != 1 << $clog2(CU_NUM)) begin : g_bad_array
-    $error("cnn_engine: VEC_SIZE and CU_NUM must be powers of two, with 2 <= VEC_SIZE <= CU_NUM <= 32");
+  function automatic logic allowed(input int value, input int least, input int most);
+    allowed = value >= least && value <= most && value == 1 << $clog2(value);
+  endfunction
+
+  if (!allowed(VEC_SIZE, 2, 64) || !allowed(CU_NUM, VEC_SIZE, 128)) begin : g_bad_array
+    $error("cnn_engine: VEC_SIZE and CU_NUM must be powers of two, with 2 <= VEC_SIZE <= 64 and VEC_SIZE <= CU_NUM <= 128");
   end
-  if (INPUT_DEPTH > 32768 || POOL_DEPTH > 32768 || INPUT_DEPTH != 1 << $clog2(INPUT_DEPTH)) begin : g_bad_depth
-    $error("cnn_engine: INPUT_DEPTH and POOL_DEPTH must be powers of two, to 32768");
+  if (!allowed(WEIGHT_DEPTH, 8, 32768 / VEC_SIZE) || !allowed(INPUT_DEPTH, 8, 32768) || !allowed(OPERAND_DEPTH, 8, 32768))
+  begin : g_bad_depth
+    $error("cnn_engine: each depth must be a power of two from 8 to 32768, and WEIGHT_DEPTH at most 32768 / VEC_SIZE");
   end
 
   assign {m_axi_awid, m_axi_awsize, m_axi_awburst, m_axi_awcache, m_axi_awprot} = job_pkg::BURST_ATTRIBUTES;
@@ -94,15 +99,14 @@ module cnn_engine #(
   logic start_load, start_run, abort_job, busy, halt, ending, saturation, read_stall, write_stall;
   logic [3:0] error;
   logic [63:0] arena;
-  logic [31:0] arena_words, scratch, passes;
-  logic [26:0] pass_index;
-  logic launched_q;
+  logic [31:0] arena_words, scratch, descriptors;
+  logic [25:0] passes_done, pass_index_q;
 
   job_registers #(.ARGUMENTS(5), .FACTS(6)) u_job_registers (
-      .arguments({passes, scratch, arena_words, arena}),
+      .arguments({descriptors, scratch, arena_words, arena}),
       .facts({
-        launched_q ? 32'(pass_index) : 32'd0,
-        32'(POOL_DEPTH),
+        32'(pass_index_q),
+        32'(OPERAND_DEPTH),
         32'(INPUT_DEPTH),
         32'(WEIGHT_DEPTH),
         {8'(CU_NUM), 8'(VEC_SIZE), 16'(ADDR_WIDTH)},
@@ -126,78 +130,88 @@ module cnn_engine #(
   job_sequencer u_job_sequencer (.start(start_load || start_run), .bus_quiet(reader_quiet && writer_quiet), .*);
   assign clear = rst || ending;
 
-  always_ff @(posedge clk) launched_q <= !(rst || start_load || start_run) && (launch || launched_q);
+  always_ff @(posedge clk) if (rst || (busy && !halt)) pass_index_q <= rst ? '0 : passes_done;
 
   // The program
-  logic ask_valid, ask_ready, word_valid, fetching, legal, loading, running, draining, clear_reader;
-  logic [26:0] ask_word, ask_count;
+  logic [cnn_pkg::LOAD_BITS-1:0] load_fields;
+  logic [cnn_pkg::SETUP_BITS-1:0] pass_fields, setup;
+  logic [cnn_pkg::RUN_BITS-1:0] run;
+  logic [511:0] put_word;
+  logic [26:0] fetch_word, fetch_count;
+  logic [25:0] load_after, pass_after, loads_done;
+  logic exhausted, fetch_valid, fetch_ready, descriptor_valid, load_valid, load_ready, pass_valid, pass_ready, pass_bad;
+  logic start, scanning, walking, writing, running, pass_done;
+
+  descriptor_fetcher #(.BITS(27), .DEPTH(cnn_pkg::QUEUE_DEPTH), .WORDS(cnn_pkg::FETCH_WORDS)) u_fetcher (
+      .rst(clear), .descriptors(descriptors[26:0]), .retired({load_valid && load_ready, pass_valid && pass_ready}), .*
+  );
+  dispatcher #(.DEPTH(cnn_pkg::QUEUE_DEPTH)) u_dispatcher (.rst(clear), .descriptor(put_word), .*);
+  pass_sequencer #(.DRAIN(cnn_pkg::drain_cycles(VEC_SIZE, CU_NUM))) u_pass_sequencer (.rst(clear), .*);
+
+  // A load after the last pass serves nothing, so the job does not wait for it.
+  assign finished = exhausted && pass_ready;
+
+  // From memory
+  logic [25:0] ask_word;
+  logic [23:0] s_place, put_place;
+  logic [20:0] ask_count;
+  logic [6:0] put;
+  logic [5:0] s_part, put_part;
+  logic [2:0] s_target;
+  logic ask_valid, guard_ready, ticket_ready, s_fetch, s_last;
+  loader u_loader (
+      .rst(clear), .fetch_word(fetch_word[25:0]), .fetch_count(fetch_count[19:0]),
+      .m_valid(ask_valid), .m_ready(guard_ready && ticket_ready), .m_word(ask_word), .m_count(ask_count),
+      .m_fetch(s_fetch), .m_target(s_target), .m_place(s_place), .m_part(s_part), .m_last(s_last), .*
+  );
+
+  logic source_valid, source_ready, word_valid, word_ready;
+  logic [WORD_WIDTH-1:0] source_word, target_word;
+  logic [WORD_WIDTH:0] source_count, target_count;
   logic [511:0] word;
-  logic [15:0] row_words;
-  logic [23:0] parameter_words;
-  logic [cnn_pkg::PASS_BITS-1:0] descriptor;
-  logic rows_valid, rows_ready, range_valid, writer_idle;
-  cnn_pkg::pass_t pass;
-
-  assign pass = descriptor;
-  always_ff @(posedge clk) if (fetching) descriptor <= word[cnn_pkg::PASS_BITS-1:0];
-
-  pass_checker #(
-      .VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM),
-      .WEIGHT_DEPTH(WEIGHT_DEPTH), .INPUT_DEPTH(INPUT_DEPTH), .POOL_DEPTH(POOL_DEPTH)
-  ) u_pass_checker (.*);
-
-  pass_sequencer #(.BITS(27)) u_pass_sequencer (
-      .rst(clear), .passes(passes[26:0]), .parameters(27'(pass.parameters)), .parameter_words(27'(parameter_words)),
-      .written(!rows_valid && !range_valid && writer_idle), .*
+  arena_guard #(.OFFSET(27), .WORD_WIDTH(WORD_WIDTH)) u_read_guard (
+      .clk, .rst(clear), .base(arena[ADDR_WIDTH-1:6]), .from(27'd0), .to(arena_words[26:0]), .violation(read_violation),
+      .s_valid(ask_valid && ticket_ready), .s_ready(guard_ready), .s_offset(27'(ask_word)), .s_count(27'(ask_count)),
+      .m_valid(source_valid), .m_ready(source_ready), .m_word(source_word), .m_count(source_count)
+  );
+  axi_reader #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST), .DEPTH(cnn_pkg::READ_DEPTH)) u_axi_reader (
+      .rst(clear), .quiet(reader_quiet), .fault(read_fault),
+      .s_valid(source_valid), .s_ready(source_ready), .s_word(source_word), .s_count(source_count),
+      .m_valid(word_valid), .m_ready(word_ready), .m_data(word), .*
+  );
+  placer #(.TICKETS(cnn_pkg::TICKETS)) u_placer (
+      .rst(clear), .s_valid(ask_valid && guard_ready), .s_ready(ticket_ready), .s_count(ask_count), .*
   );
 
   // The datapath
-  logic read_valid, takes_word, array_busy, s_data_valid, s_data_ready;
-  logic [26:0] read_word, rows_word;
-  logic [15:0] read_count, rows_count;
+  logic range_valid, range_ready, s_data_valid, s_data_ready;
+  logic [25:0] range_word;
+  logic [17:0] range_count;
   logic [511:0] s_data_word;
   cnn_datapath #(
       .VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM),
-      .WEIGHT_DEPTH(WEIGHT_DEPTH), .INPUT_DEPTH(INPUT_DEPTH), .POOL_DEPTH(POOL_DEPTH)
+      .WEIGHT_DEPTH(WEIGHT_DEPTH), .INPUT_DEPTH(INPUT_DEPTH), .OPERAND_DEPTH(OPERAND_DEPTH)
   ) u_datapath (
-      .rst(!running), .read_ready(ask_ready), .s_valid(word_valid), .s_ready(takes_word), .s_data(word),
-      .write_valid(rows_valid), .write_ready(rows_ready), .write_word(rows_word), .write_count(rows_count),
-      .m_valid(s_data_valid), .m_ready(s_data_ready), .m_data(s_data_word), .*
+      .rst(clear), .m_valid(s_data_valid), .m_ready(s_data_ready), .m_word(s_data_word), .*
   );
-  assign read_stall = !array_busy && !word_valid;
+  assign read_stall = !running;
   assign write_stall = s_data_valid && !s_data_ready;
 
-  // From memory
-  logic source_valid, source_ready;
-  logic [WORD_WIDTH-1:0] source_word, range_word;
-  logic [WORD_WIDTH:0] source_count, range_count;
-  arena_guard #(.OFFSET(27), .WORD_WIDTH(WORD_WIDTH)) u_read_guard (
-      .clk, .rst(clear || clear_reader), .base(arena[ADDR_WIDTH-1:6]), .from(27'd0), .to(arena_words[26:0]),
-      .violation(read_violation), .s_valid(ask_valid || read_valid), .s_ready(ask_ready),
-      .s_offset(running ? read_word : ask_word), .s_count(running ? 27'(read_count) : ask_count),
-      .m_valid(source_valid), .m_ready(source_ready), .m_word(source_word), .m_count(source_count)
-  );
-  axi_reader #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST)) u_axi_reader (
-      .rst(clear || clear_reader), .halt(halt || draining), .quiet(reader_quiet), .fault(read_fault),
-      .s_valid(source_valid), .s_ready(source_ready), .s_word(source_word), .s_count(source_count),
-      .m_valid(word_valid), .m_ready(fetching || loading || takes_word), .m_data(word), .*
-  );
-
   // To memory
-  logic range_ready;
+  logic target_valid, target_ready, writer_idle;
   arena_guard #(.OFFSET(27), .WORD_WIDTH(WORD_WIDTH)) u_write_guard (
       .clk, .rst(clear), .base(arena[ADDR_WIDTH-1:6]), .from(scratch[26:0]), .to(arena_words[26:0]),
-      .violation(write_violation), .s_valid(rows_valid), .s_ready(rows_ready),
-      .s_offset(rows_word), .s_count(27'(rows_count)),
-      .m_valid(range_valid), .m_ready(range_ready), .m_word(range_word), .m_count(range_count)
+      .violation(write_violation), .s_valid(range_valid), .s_ready(range_ready),
+      .s_offset(27'(range_word)), .s_count(27'(range_count)),
+      .m_valid(target_valid), .m_ready(target_ready), .m_word(target_word), .m_count(target_count)
   );
-  axi_writer #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST)) u_axi_writer (
+  axi_writer #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST), .DEPTH(cnn_pkg::WRITE_DEPTH)) u_axi_writer (
       .rst(clear), .quiet(writer_quiet), .idle(writer_idle), .fault(write_fault),
-      .s_valid(range_valid), .s_ready(range_ready), .s_word(range_word), .s_count(range_count),
-      .s_data_valid(s_data_valid && running), .*
+      .s_valid(target_valid), .s_ready(target_ready), .s_word(target_word), .s_count(target_count), .*
   );
+  assign writing = walking || write_violation || target_valid || !writer_idle;
 
-  // With one ID and counted beats, the first three say nothing new.
-  logic [cnn_pkg::PASS_BITS+2:0] unused;
-  assign unused = {m_axi_bid, m_axi_rid, m_axi_rlast, pass};
+  // With one ID and counted beats, the first three say nothing new. The harness watches `pass_done`.
+  logic [11:0] unused;
+  assign unused = {m_axi_bid, m_axi_rid, m_axi_rlast, pass_done, fetch_word[26], fetch_count[26:20]};
 endmodule

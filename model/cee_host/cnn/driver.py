@@ -1,5 +1,6 @@
 """The driver of the CNN engine."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from torch import Tensor
@@ -20,7 +21,7 @@ class CnnEngine(Device):
         """This build, as its registers say."""
         await self.require_idle()
         ports = await self.read("ports")
-        depths = [await self.value(f"{name}_depth") for name in ("weight", "input", "pool")]
+        depths = [await self.value(f"{name}_depth") for name in ("weight", "input", "operand")]
         return Engine(ports["vec_size"], ports["cu_num"], *depths)
 
     async def load(self, program: Program, address: int) -> None:
@@ -30,26 +31,28 @@ class CnnEngine(Device):
         self.program, self.address = program, address
         await self.transport.write_memory(address, program.image)
 
-    async def begin(self, images: Tensor) -> None:
-        """Start every layer on a batch of int16 images."""
+    async def begin(self, inputs: Sequence[Tensor]) -> None:
+        """Start every layer on a batch, which is an int16 `[images, channels, height, width]` for each input."""
         program = self.program
         await self.require_idle()
-        await self.transport.write_memory(self.address + program.tensors[0].start * WORD, program.input_bytes(images))
+        await self.transport.write_memory(self.address + program.input_start * WORD, program.input_bytes(inputs))
         arena = {"arena": self.address, "arena_words": program.words, "scratch": program.scratch}
-        await self.start("RUN", **arena, passes=len(program.passes))
+        await self.start("RUN", **arena, descriptors=program.descriptors)
 
-    async def run(self, images: Tensor) -> Outcome:
-        await self.begin(images)
+    async def run(self, inputs: Sequence[Tensor]) -> Outcome:
+        await self.begin(inputs)
         outcome = await self.wait()
         if outcome.error != "NONE":
             raise DeviceError(f"the job ended with {outcome.error} in {await self.current_layer()}")
         return outcome
 
     async def current_layer(self) -> str:
-        each = self.program.passes[await self.value("pass_index")]
-        return f"layer {self.program.network.layers[each.layer].name}, tile {each.tile}"
+        passes = self.program.passes
+        index = min(await self.value("pass_index"), len(passes) - 1)
+        return f"layer {self.program.network.layers[passes[index].layer].name}, pass {index}"
 
-    async def tensor(self, index: int) -> Tensor:
-        """Tensor n + 1 is layer n's output. Its channels are filled to a whole block with zeros."""
-        buffer = self.program.tensors[index]
-        return buffer.unpack(await self.transport.read_memory(self.address + buffer.start * WORD, buffer.words * WORD))
+    async def output(self, tensor: str) -> Tensor:
+        """One of the network's outputs. The memory of other tensors may have been used again."""
+        buffer = self.program.tensors[tensor]
+        data = await self.transport.read_memory(self.address + buffer.start * WORD, buffer.words * WORD)
+        return buffer.unpack(data)[:, : buffer.shape[0]]

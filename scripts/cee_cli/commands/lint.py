@@ -24,7 +24,7 @@ def run(args: Namespace) -> bool:
     strays = [name for name, path in design.modules(rtl).items() if path not in reached and design.is_module(path)]
     builds: list[tuple[str, design.Parameters]] = [(top, {}) for top in _TOPS + strays]
     builds += [("accelerator", design.parameters(config, lanes)) for lanes, config in _CORNERS]
-    builds += [("cnn_engine", Engine.sized(*array).parameters) for array in ((2, 2), (2, 32), (32, 32))]
+    builds += [("cnn_engine", Engine.sized(*array).parameters) for array in ((2, 2), (2, 32), (64, 128))]
     findings = [said for top, parameters in builds if (said := _lint(top, parameters, rtl))]
     if args.json:
         print(json.dumps({"passed": not findings, "builds": len(builds), "findings": findings}))

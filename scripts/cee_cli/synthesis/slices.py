@@ -26,8 +26,9 @@ def largest(network: Config) -> Slice:
 
 
 def cnn() -> Slice:
-    engine = Engine(vec_size=4, cu_num=4, weight_depth=1024, input_depth=4096, pool_depth=1024)
-    return Slice(f"CNN engine, {engine.vec_size}x{engine.cu_num}", "cnn_engine", engine.parameters)
+    """Every unit is there, with two vectors to a beat and two banks of input."""
+    engine = Engine(vec_size=4, cu_num=8, weight_depth=1024, input_depth=2048, operand_depth=1024)
+    return Slice(f"CNN engine, {engine.vec_size}x{engine.cu_num}", "cnn_engine", engine.parameters, seeds=(1, 2, 3))
 
 
 def _pipeline(network: Config, dilations: tuple[int, ...]) -> Slice:

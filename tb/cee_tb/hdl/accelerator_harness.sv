@@ -6,7 +6,7 @@ module accelerator_harness #(`NETWORK_PARAMETERS) (
     `ENGINE_SYSTEM_PORTS,
     input logic record
 );
-  `ENGINE_MEMORY(1 << 19)
+  `ENGINE_MEMORY(1 << 19, 0)
 
   accelerator #(`NETWORK_OVERRIDES) u_accelerator (`ENGINE_TIES, .*);
 

@@ -2,7 +2,8 @@
 // from a read's address to its first beat and from a write's last beat to its response.
 // It stops the simulation on an illegal burst, or on a write outside the writable words.
 module axi_memory #(
-    parameter int WORDS = 1024
+    parameter int WORDS   = 1024,
+    parameter bit JOURNAL = 0      // add each written word's number and data to journal.bin
 ) (
     input  logic         clk,
     input  logic         rst,
@@ -38,7 +39,7 @@ module axi_memory #(
   localparam int QUEUE = 1024;  // more bursts than any master here keeps open
 
   logic [511:0] words[WORDS];
-  int file, bytes, cycle = 0;
+  int file, journal = 0, bytes, cycle = 0;
 
   logic [4:0] stall;
   for (genvar i = 0; i < 5; i++) begin : g_dice
@@ -58,6 +59,7 @@ module axi_memory #(
   // At time 0 the inputs are still noise, the clock among them.
   always @(posedge clk) if ($time != 0) begin
     cycle = cycle + 1;
+    if (JOURNAL && journal == 0) journal = $fopen("journal.bin", "ab");
     if (host_put) begin
       file = $fopen("memory.bin", "rb");
       bytes = $fread(words, file, host_word, host_words);
@@ -102,9 +104,11 @@ module axi_memory #(
         word = write_word[writes_stored%QUEUE] + write_beat;
         if (word < writable_from || word >= writable_to)
           $fatal(1, "at %0d ns, a stray write: m_axi_awaddr sent a word to 0x%h, outside the output", $time, word * 64);
-        for (int i = 0; i < 64; i++) if (m_axi_wstrb[i]) words[word][i*8+:8] = m_axi_wdata[i*8+:8];
+        if (&m_axi_wstrb) words[word] = m_axi_wdata;
+        else for (int i = 0; i < 64; i++) if (m_axi_wstrb[i]) words[word][i*8+:8] = m_axi_wdata[i*8+:8];
         // An X would be read back as 0. This is plainly wrong, and lets the comparison name the layer.
         if (^m_axi_wdata === 1'bx) words[word] = {16{32'hDEAD_BEEF}};
+        if (JOURNAL) $fwrite(journal, "%u%u", word, words[word]);
         write_beat = (write_beat + 1) % write_beats[writes_stored%QUEUE];
         if (m_axi_wlast != (write_beat == 0)) $fatal(1, "at %0d ns, m_axi_wlast is wrong", $time);
         if (write_beat == 0) begin

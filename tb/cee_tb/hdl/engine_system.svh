@@ -14,14 +14,14 @@
     output logic [1:0] s_axil_bresp, s_axil_rresp, \
     output logic [31:0] s_axil_rdata
 
-`define ENGINE_MEMORY(words) \
+`define ENGINE_MEMORY(words, journal) \
     logic m_axi_awvalid, m_axi_awready, m_axi_wvalid, m_axi_wready, m_axi_wlast, m_axi_bvalid, m_axi_bready; \
     logic m_axi_arvalid, m_axi_arready, m_axi_rvalid, m_axi_rready, m_axi_rlast; \
     logic [31:0] m_axi_awaddr, m_axi_araddr; \
     logic [7:0] m_axi_awlen, m_axi_arlen; \
     logic [63:0] m_axi_wstrb; \
     logic [511:0] m_axi_wdata, m_axi_rdata; \
-    axi_memory #(.WORDS(words)) u_memory (.*); \
+    axi_memory #(.WORDS(words), .JOURNAL(journal)) u_memory (.*); \
     logic [31:0] register_word; \
     always @* for (int i = 0; i < 32; i++) s_axil_rdata[i] = register_word[i] === 1'b1;
 

@@ -1,0 +1,71 @@
+// Sorts the descriptors into two queues: the loads, and the passes. One that is damaged, out of order, or would wait
+// for something later in the program joins the passes with `pass_bad`, so all passes before it still run.
+module dispatcher #(
+    parameter int DEPTH = 4  // of each queue; the fetcher keeps within it
+) (
+    input  logic                           clk,
+    input  logic                           rst,
+    input  logic                           descriptor_valid,
+    input  logic [                  511:0] descriptor,
+    output logic                           load_valid,
+    input  logic                           load_ready,
+    output logic [                   25:0] load_after,
+    output logic [ cnn_pkg::LOAD_BITS-1:0] load_fields,
+    output logic                           pass_valid,        // a SETUP and a RUN in turn
+    input  logic                           pass_ready,
+    output logic                           pass_bad,
+    output logic [                   25:0] pass_after,
+    output logic [cnn_pkg::SETUP_BITS-1:0] pass_fields
+);
+  localparam int BODY = cnn_pkg::SETUP_BITS;
+
+  function automatic logic [7:0] folded(input logic [511:0] word);
+    folded = '0;
+    for (int i = 0; i < 64; i++) folded ^= word[i*8+:8];
+  endfunction
+
+  cnn_pkg::header_t header;
+  logic [7:0] unused_check, fold_q;
+  assign header = descriptor[cnn_pkg::HEADER_BITS-1:0];
+  assign unused_check = header.check;
+
+  logic [25:0] loads_q, passes_q, after_q;
+  logic [BODY-1:0] body_q;
+  logic set_up_q, valid_q, load_q, in_turn_q, answerable_q, good;
+
+  always_ff @(posedge clk) begin
+    if (descriptor_valid) begin
+      body_q       <= descriptor[cnn_pkg::HEADER_BITS+:BODY];
+      after_q      <= header.after;
+      fold_q       <= folded(descriptor);
+      load_q       <= header.opcode == cnn_pkg::OPCODE_LOAD;
+      in_turn_q    <= header.opcode == (set_up_q ? cnn_pkg::OPCODE_RUN : cnn_pkg::OPCODE_SETUP);
+      answerable_q <= header.after <= (header.opcode == cnn_pkg::OPCODE_LOAD ? passes_q : loads_q);
+    end
+
+    if (rst) begin
+      {valid_q, set_up_q, loads_q, passes_q} <= '0;
+    end else begin
+      valid_q <= descriptor_valid;
+      if (descriptor_valid) begin
+        if (header.opcode == cnn_pkg::OPCODE_LOAD) loads_q <= loads_q + 1'b1;
+        else set_up_q <= !set_up_q;
+        if (header.opcode == cnn_pkg::OPCODE_RUN) passes_q <= passes_q + 1'b1;
+      end
+    end
+  end
+
+  assign good = fold_q == cnn_pkg::MAGIC && answerable_q && (load_q || in_turn_q);
+
+  logic [1:0] unused_ready;
+  logic [$clog2(DEPTH):0] unused_loads, unused_passes;
+  stream_fifo #(.WIDTH(26 + cnn_pkg::LOAD_BITS), .DEPTH(DEPTH)) u_loads (
+      .clk, .rst, .s_valid(valid_q && good && load_q), .s_ready(unused_ready[0]),
+      .s_data({after_q, body_q[cnn_pkg::LOAD_BITS-1:0]}),
+      .m_valid(load_valid), .m_ready(load_ready), .m_data({load_after, load_fields}), .level(unused_loads)
+  );
+  stream_fifo #(.WIDTH(27 + BODY), .DEPTH(DEPTH)) u_passes (
+      .clk, .rst, .s_valid(valid_q && !(good && load_q)), .s_ready(unused_ready[1]), .s_data({!good, after_q, body_q}),
+      .m_valid(pass_valid), .m_ready(pass_ready), .m_data({pass_bad, pass_after, pass_fields}), .level(unused_passes)
+  );
+endmodule
