@@ -13,9 +13,12 @@ import torch
 from onnxruntime import quantization
 from torch import nn
 
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.engine import Engine
 from cee_model.cnn.graph import LayerNorm, Pool, Product, Select, Softmax
 from cee_model.cnn.importer import load_onnx
 from cee_model.cnn.inputs import Inputs
+from cee_model.cnn.quantize import outline
 from cee_model.errors import InputError
 
 HALF = "kernel_shape=[2,2], strides=[2,2]"
@@ -79,6 +82,7 @@ def imported(run_float):
     def load(path, bound=BOUND, batch_axis=0, images=2):
         network, generator = load_onnx(path), torch.Generator().manual_seed(0)
         check_rules(network)
+        Program(outline(network), Engine.sized(), images)
         inputs = [2 * torch.randn(images, *port.dims, generator=generator) for port in network.inputs]
         feeds = {port.name: x.transpose(0, batch_axis).numpy() for port, x in zip(network.inputs, inputs, strict=True)}
         wanted = session(path).run([port.name for port in network.outputs], feeds)

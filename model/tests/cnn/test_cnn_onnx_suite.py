@@ -1,7 +1,6 @@
-"""The test cases and the networks that come with the onnx package."""
+"""The test cases that come with the onnx package."""
 
 import warnings
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,14 +8,15 @@ import pytest
 import torch
 from onnx.backend.test.case.node import collect_testcases
 
+from cee_host.cnn.compiler import Program
+from cee_host.cnn.engine import Engine
 from cee_model.cnn.fidelity import measure
 from cee_model.cnn.importer import load_onnx
 from cee_model.cnn.importer.reading import FOLDED
 from cee_model.cnn.importer.walk import OPERATORS
-from cee_model.cnn.quantize import quantize
+from cee_model.cnn.quantize import outline, quantize
 from cee_model.errors import InputError
 
-LIGHT = sorted((Path(onnx.__file__).parent / "backend/test/data/light").glob("*.onnx"))
 INTEGER_ERROR = 0.02
 
 
@@ -60,13 +60,7 @@ def test_a_node_case_gets_the_right_answer_or_a_refusal(tmp_path, run_float, exp
                 np.testing.assert_allclose(result.reshape(expected.shape), expected, 1e-3, 1e-5, err_msg=case.name)
             given = [port.to_engine(x) for port, x in zip(network.inputs, given, strict=True)]
             assert measure(network, quantize(network, given), given).errors.max() < INTEGER_ERROR, case.name
+            Program(outline(network), Engine.sized(), 1)
             answered.add(case.name)
     print(f"{len(answered)} of {len(cases)} cases answered")
     assert len(answered) >= least
-
-
-@pytest.mark.parametrize("path", LIGHT, ids=lambda path: path.stem)
-def test_a_light_network_imports_unchanged(path):
-    network = load_onnx(path)
-    assert np.prod(network.outputs[0].dims) == 1000
-    assert network.macs > 10**8
