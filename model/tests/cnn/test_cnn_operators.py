@@ -7,7 +7,7 @@ from torch import nn
 
 from cee_model.cnn.importer import load_onnx
 from cee_model.cnn.quantize import measure_peaks, quantize, quantized
-from cee_tb.kit.cnn.random_networks import random_network
+from cee_tb.kit.cnn.random_onnx import random_network
 
 # Bounds on the largest error, as a share of the largest output.
 FLOAT, DATA, TABLE, ROWS, LRN, WEIGHTS, PRODUCT = 1e-5, 0.0005, 0.001, 0.002, 0.0045, 0.01, 0.02

@@ -33,6 +33,7 @@ class CnnJob(Job[CnnReport]):
     network: Network
     engine: Engine
     batch: int = 1  # images for each launch
+    token_major: bool = False  # of the outputs
     origin: tuple[object, ...] = ()  # the arguments that made `network` and `input`
 
     def __getstate__(self) -> dict[str, object]:
@@ -47,7 +48,7 @@ class CnnJob(Job[CnnReport]):
     def programs(self) -> dict[int, Program]:
         """For each size of batch, the largest first."""
         sizes = (min(self.batch, self.count), self.count % self.batch)
-        return {size: Program(self.network, self.engine, size, self.rtl) for size in sizes if size}
+        return {size: Program(self.network, self.engine, size, self.rtl, self.token_major) for size in sizes if size}
 
     @cached_property
     def predicted_cycles(self) -> dict[int, int]:
