@@ -19,7 +19,7 @@ STATE = $(shell find rtl tb model scripts vectors *.py *.toml -type f ! -name '*
 .NOTPARALLEL:
 
 sim: setup
-	@$(CEE) sim $(OPTIONS) $${TEXT:+"--text=$$TEXT"}
+	@$(CEE) sim $(OPTIONS) $(if $(TOP),--top $(TOP)) $${TEXT:+"--text=$$TEXT"}
 
 test: setup
 	$(if $(COVERAGE),rm -rf build/coverage build/report)

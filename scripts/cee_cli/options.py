@@ -42,12 +42,17 @@ def parser() -> argparse.ArgumentParser:
     command("setup", "install the EDA tools and print their versions")
 
     sim = command("sim", "run the RTL and compare every layer with the golden model")
-    sim.add_argument("--top", choices=["accelerator", "pipeline"], default="accelerator", type=str.lower)
+    tops = "the accelerator (the default); its pipeline alone; or the encoder on the CNN engine as well"
+    sim.add_argument(
+        "--top", choices=["accelerator", "pipeline", "system"], default="accelerator", type=str.lower, help=tops
+    )
     add_build_options(sim)
+    for name, side in (("vec", "input"), ("cu", "output")):
+        sim.add_argument(f"--{name}", type=int, metavar="N", help=f"the system's {side} channels a cycle (default: 32)")
     source = sim.add_mutually_exclusive_group()
     source.add_argument("--text", help="a sentence to encode (default: one that the model stores)")
     source.add_argument("--input", type=Path, metavar="X.npy", help="[tokens, length], int16 or float")
-    add_simulation_options(sim, "the RTL's layers, logits and argmax")
+    add_simulation_options(sim, "the RTL's layers, logits and argmax, and the system's tokens")
 
     text_options.add_commands(command)
 

@@ -16,7 +16,7 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
     source = extract.add_mutually_exclusive_group()
     source.add_argument("file", nargs="?", type=Path, metavar="FILE", help="default, or -: standard input")
     source.add_argument("--text", help="read this instead of a file")
-    _add_model(extract, "model", "rtl", "integer")
+    _add_model(extract, "model", "rtl", "integer", "system")
     _add_encoding(extract)
 
     train = command("train", "adapt an encoder and train a model on a labelled corpus; run it again to resume")
@@ -60,13 +60,15 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
 
     evaluate = command("eval", "score a model on a labelled corpus")
     evaluate.add_argument("file", type=Path, metavar="FILE", help=CORPUS_HELP)
-    _add_model(evaluate, "float", "model", "rtl", "integer")
+    _add_model(evaluate, "float", "model", "rtl", "integer", "system")
     _add_encoding(evaluate)
 
 
 def _add_model(parser: ArgumentParser, *backends: str) -> None:
     parser.add_argument("--model", type=Path, metavar="DIR", help="model folder (default: the shipped one)")
-    meaning = "the network in floats, in integers (model, the default) or in RTL; or with the encoder too"
+    meaning = (
+        "the network in floats, in integers (model, the default) or in RTL; or with the encoder, in integers or RTL"
+    )
     parser.add_argument("--backend", choices=backends, default="model", type=str.lower, help=meaning)
 
 

@@ -57,8 +57,13 @@ class Accelerator(Device):
         if values.dtype != np.int16 or values.shape[1:] != (config.length,):
             raise InputError(f"tokens must be int16 [n, {config.length}], not {values.dtype} {list(values.shape)}")
         await self.transport.write_memory(input_address, layout.token_bytes(values))
-        await self.start("RUN", input=input_address, output=output_address, tokens=len(values))
+        return await self.classify(len(values), input_address, output_address)
+
+    async def classify(self, count: int, input_address: int, output_address: int) -> Results:
+        """The same, for tokens that are already in memory."""
+        config = self._network or await self.network()
+        await self.start("RUN", input=input_address, output=output_address, tokens=count)
         outcome = (await self.wait()).check()
-        data = await self.transport.read_memory(output_address, len(values) * layout.result_bytes(config))
-        rows = np.frombuffer(data, "<i2").reshape(len(values), -1)
+        data = await self.transport.read_memory(output_address, count * layout.result_bytes(config))
+        rows = np.frombuffer(data, "<i2").reshape(count, -1)
         return Results(rows[:, : config.classes], rows[:, config.classes], outcome)

@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from cee_cli.rtl_backend import RtlMismatchError, rtl_logits
+from cee_cli.rtl_backend import SIMULATED, RtlMismatchError, rtl_logits
 from cee_cli.terminal import json_line, printable
 from cee_model.corpus import read_corpus, sentences_of
 from cee_model.folder import SHIPPED
@@ -16,13 +16,14 @@ def run(args: Namespace) -> bool:
     model = load_text_model(folder)
     sentences = sentences_of(read_corpus(args.file, args.encoding))
     texts, checked = [sentence.text for sentence in sentences], {}
-    if args.backend == "rtl":
+    if args.backend in SIMULATED:
         try:
-            logits, report = rtl_logits(model, folder, model.encode(texts, "encoding"))
+            logits, report = rtl_logits(model, folder, args.backend, texts, "encoding")
         except RtlMismatchError as error:
             print(json_line({"passed": False, "error": str(error)}) if args.json else f"FAIL  {error}")
             return False
-        checked = {"passed": report.passed, **report.model_dump(include={"layers_checked", "mismatches"})}
+        keys = {"layers_checked", "mismatches", "encoder_cycles", "encoder_macs"}
+        checked = {"passed": report.passed, **report.model_dump(include=keys)}
     elif args.backend == "integer":
         logits = model.all_integer_logits(texts, "encoding")
     else:
@@ -44,7 +45,8 @@ def run(args: Namespace) -> bool:
     else:
         _print_table(result)
         if checked:
-            print(f"PASS  {checked['layers_checked']} layers and the logits bit-exact on {len(logits):,} tokens")
+            layers = "the encoder, " * (args.backend == "system") + f"{checked['layers_checked']} layers"
+            print(f"PASS  {layers} and the logits bit-exact on {len(logits):,} tokens")
     return True
 
 

@@ -11,7 +11,7 @@ from typing import cast
 
 from torch import Tensor
 
-from cee_cli.rtl_backend import RtlMismatchError, rtl_logits
+from cee_cli.rtl_backend import SIMULATED, RtlMismatchError, rtl_logits
 from cee_cli.terminal import json_line, printable
 from cee_model.errors import InputError
 from cee_model.folder import SHIPPED
@@ -27,9 +27,11 @@ def run(args: Namespace) -> bool:
     show = highlighted if sys.stdout.isatty() and not args.json else as_json
 
     def on_rtl(texts: Sequence[str]) -> Tensor:
-        return rtl_logits(model, folder, model.encode(texts))[0]
+        return rtl_logits(model, folder, args.backend, texts)[0]
 
-    backend = {"model": None, "rtl": on_rtl, "integer": model.all_integer_logits}[args.backend]
+    backend = (
+        on_rtl if args.backend in SIMULATED else {"model": None, "integer": model.all_integer_logits}[args.backend]
+    )
 
     try:
         for batch in _input(args):

@@ -11,9 +11,15 @@ from cee_tb.checked.checker import StoppedError
 from cee_tb.checked.cnn.checker import CnnChecker
 from cee_tb.checked.dgcnn.tops import AcceleratorChecker, PipelineChecker
 from cee_tb.checked.job import receive, send
+from cee_tb.checked.system.checker import SystemChecker
 from cee_tb.kit import clocking
 
-_CHECKERS = {"pipeline": PipelineChecker, "accelerator": AcceleratorChecker, "cnn_engine": CnnChecker}
+_CHECKERS = {
+    "pipeline": PipelineChecker,
+    "accelerator": AcceleratorChecker,
+    "cnn_engine": CnnChecker,
+    "system": SystemChecker,
+}
 
 
 @cocotb.test()

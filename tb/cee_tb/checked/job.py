@@ -34,13 +34,18 @@ class Plan:
 class Job(ABC, Generic[R]):
     LONG_RUN: ClassVar[int]  # cycles, beyond which an optimized build repays its compile time
 
-    top: str  # of the RTL
+    top: str
     input: Path  # a .npy file
     simulator: Simulator = "verilator"
     stall: float = 0.0  # the chance that a source idles or a sink refuses, each cycle
     seed: int = 1
     rtl: Path = design.RTL
     memory_latency: int = MEMORY_LATENCY
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Those of the RTL that the harness holds, each as `u_<module>`."""
+        return (self.top,)
 
     @abstractmethod
     def plan(self) -> Plan:

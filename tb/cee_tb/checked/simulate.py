@@ -62,7 +62,8 @@ class _Simulation(Generic[R]):
         check_stall(job.stall)
         paths: dict[str, Any] = {name: path.absolute() for name, path in vars(job).items() if isinstance(path, Path)}
         self.job = job = replace(job, **paths)
-        design.sources(job.top, job.rtl)  # refuses a copy that lacks the engine
+        for module in job.modules:
+            design.sources(module, job.rtl)  # refuses a copy that lacks the engine
         self.plan = plan = job.plan()
         long = job.simulator == "verilator" and plan.cycles / (1 - job.stall) > job.LONG_RUN
         self.build = Build(job.simulator, plan.harness, plan.parameters, job.rtl, tuning="run" if long else "build")
@@ -91,7 +92,7 @@ class _Simulation(Generic[R]):
         return report
 
     def recording(self, watch: Watch | None = None) -> Build:
-        scopes = watch.scopes if watch else [f"u_{self.job.top}"]
+        scopes = watch.scopes if watch else [f"u_{module}" for module in self.job.modules]
         paths = tuple(f"{self.plan.harness}.{scope}" for scope in scopes)
         return replace(self.build, recorder=recorder.verilog(watch, paths), recorded=paths)
 

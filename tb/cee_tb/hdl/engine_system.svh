@@ -25,8 +25,9 @@
     logic [31:0] register_word; \
     always @* for (int i = 0; i < 32; i++) s_axil_rdata[i] = register_word[i] === 1'b1;
 
-`define ENGINE_TIES \
-    .s_axil_rdata(register_word), \
+`define ENGINE_TIES .s_axil_rdata(register_word), `ENGINE_UNUSED
+
+`define ENGINE_UNUSED \
     .m_axi_awid(), .m_axi_awsize(), .m_axi_awburst(), .m_axi_awcache(), .m_axi_awprot(), \
     .m_axi_arid(), .m_axi_arsize(), .m_axi_arburst(), .m_axi_arcache(), .m_axi_arprot(), \
     .m_axi_bid(1'b0), .m_axi_bresp(2'b00), .m_axi_rid(1'b0), .m_axi_rresp(2'b00)

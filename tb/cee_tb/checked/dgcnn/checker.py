@@ -35,6 +35,7 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
         self.model, self.config, self.tokens = load_model(job.model), job.config, load_tokens(job.input, job.config)
         self.read_back: Results | None = None  # by the host after the latest launch, if there is a host
         self.report.saturated_inputs = self.tokens.saturated
+        self._wrong = self._cycles = self._intervals = 0  # in the chunks so far
         dut.record.value = 0
 
     @abstractmethod
@@ -102,18 +103,29 @@ class DgcnnChecker(Checker[DgcnnJob, DgcnnReport]):
         self.set_stall(self.job.stall)
 
     async def check_input(self) -> None:
-        report, cycles, intervals, wrong = self.report, 0, 0, 0
         await self.time_first_token()
+        await self.check_chunks()
+        if not self._intervals:  # one takes two tokens
+            self._time((await self.run([0, 0], "timed"))[0])
+        self.report.cycles_per_token = round(self._cycles / self._intervals, 2)
+
+    async def check_chunks(self) -> None:
         for numbers in self.chunks():
-            seen, found = await self.run(numbers, "timed")
-            wrong += found.wrong
-            report.mismatches = wrong or report.mismatches
-            self.account(seen, found)
-            if len(self.tokens) == 1:  # an interval takes two
-                seen, _ = await self.run([0, 0], "timed")
-            cycles += int(seen.result_cycles[-1] - seen.result_cycles[0])
-            intervals += len(seen.result_cycles) - 1
-        report.cycles_per_token = round(cycles / intervals, 2)
+            await self.check_chunk(numbers)
+
+    async def check_chunk(self, numbers: Sequence[int]) -> None:
+        seen, found = await self.run(numbers, "timed")
+        self.count_wrong(found.wrong)
+        self.account(seen, found)
+        self._time(seen)
+
+    def count_wrong(self, values: int) -> None:
+        self._wrong += values
+        self.report.mismatches = self._wrong or self.report.mismatches
+
+    def _time(self, seen: capture.Capture) -> None:
+        self._cycles += int(seen.result_cycles[-1] - seen.result_cycles[0])
+        self._intervals += len(seen.result_cycles) - 1
 
     def account(self, seen: capture.Capture, found: Comparison) -> None:
         report, results = self.report, seen.results

@@ -26,7 +26,7 @@ class DgcnnJob(Job[DgcnnReport]):
 
     model: Path
     lanes: int
-    top: Literal["pipeline", "accelerator"] = "pipeline"
+    top: Literal["pipeline", "accelerator", "system"] = "pipeline"
     chunk: int | None = None  # tokens that are sent and checked at a time; by default, by their size
     keep_layers: bool = False
     origin: tuple[str, ...] | None = None  # the arguments that made `input`, if it is temporary

@@ -22,7 +22,7 @@ def read_tokens(file: TokenFile, numbers: Sequence[int]) -> Tensor:
 def watch(model: IntegerModel, file: TokenFile, lanes: int, top: str, wrong: TokenMismatch) -> Watch:
     config, launch = model.config, wrong.launch
     trace, slot = model.trace(file.read(wrong.token, wrong.token + 1)), wrong.slot
-    pipeline = "u_accelerator.u_pipeline" if top == "accelerator" else "u_pipeline"
+    pipeline = "u_pipeline" if top == "pipeline" else "u_accelerator.u_pipeline"
     beats = range(slot * config.length // lanes, (slot + 1) * config.length // lanes)
 
     if wrong.layer == config.layers:

@@ -7,7 +7,7 @@ from cocotb.triggers import RisingEdge
 from torch import Tensor
 
 from cee_host import layout
-from cee_host.dgcnn.driver import Accelerator
+from cee_host.dgcnn.driver import Accelerator, Results
 from cee_host.layout import WORD
 from cee_tb.checked.checker import PAGE
 from cee_tb.checked.dgcnn.checker import DgcnnChecker, Placement
@@ -70,7 +70,10 @@ class AcceleratorChecker(DgcnnChecker):
         output, size = addresses[1], len(tokens) * layout.result_bytes(self.config)
         await self.memory.poison(output, size)
         self.memory.allow_writes(output, output + size)
-        self.read_back = await self.driver.run(tokens.numpy(), *addresses)
+        self.read_back = await self.classify(tokens, *addresses)
+
+    async def classify(self, tokens: Tensor, *addresses: int) -> Results:
+        return await self.driver.run(tokens.numpy(), *addresses)
 
     def _draw(self, region: range, size: int, offset: int | None = None) -> int:
         page = self.random.choice(region[: -size - PAGE : PAGE])
