@@ -1,10 +1,9 @@
-"""The CNN engine's modes, roundings, table segments and faults."""
+"""The modes, roundings and table segments of the CNN engine's arithmetic."""
 
 from typing import Any
 
 import torch
 
-from cee_host import registers
 from cee_host.cnn.descriptor import Layout
 from cee_host.cnn.engine import constant
 from cee_model.arithmetic import DATA_MAX, DATA_MIN
@@ -20,8 +19,6 @@ def _choices(field: str, *names: str) -> dict[int, str]:
     return {constant(f"{field}_{name}".upper()): name for name in names}
 
 
-_STATUS = registers.registers(registers.CNN)["status"]
-_ERRORS = registers.names(_STATUS)
 _FACTORS = _choices("factor", "channel", "operand", "row", "one")
 _ADDENDS = _choices("addend", "none", "operand", "row")
 _ACTIVATIONS = _choices("activation", "none", "table", "lines", "leaky", "square")
@@ -43,7 +40,6 @@ activations = point("cnn.activations", kind=_ACTIVATIONS.values(), reduces=_EITH
 exponents = point("cnn.exponents", exponent=range(25))
 reductions = point("cnn.reductions", reduction=_REDUCTIONS.values(), one_vector=_EITHER)
 live_lanes = point("cnn.live_lanes", live=("none", "some", "all"), reduces=_EITHER)
-outcomes = point("cnn.outcomes", error=[name for name in _ERRORS.values() if name not in ("NO_WEIGHTS", "OVERLAP")])
 
 
 def _step(ports: Ports) -> str:
@@ -156,14 +152,3 @@ def _finisher(ports: Ports, given: dict[str, Any]) -> Sampler:
         if ports.s_valid:
             live = {0: "none", given["CU_NUM"]: "all"}.get(layout.unpack("window_t", ports.s_window)["live"], "some")
             live_lanes(live, layout.unpack("setup_t", ports.setup)["reduces"])
-
-
-@samples("cnn_engine")
-def _cnn_engine(ports: Ports, given: dict[str, Any]) -> Sampler:
-    read = None
-    while True:
-        yield
-        if ports.taken("s_axil_r") and read == _STATUS.absolute_address:
-            status = registers.fields(_STATUS, ports.s_axil_rdata)
-            outcomes(None if status["busy"] else _ERRORS[status["error"]])
-        read = ports.s_axil_araddr if ports.taken("s_axil_ar") else read
