@@ -1,72 +1,53 @@
 import random
 
-import torch
-from cocotb.triggers import RisingEdge
-
-from cee_tb.kit import clocking
-from cee_tb.kit.beats import beats, pack
-from cee_tb.kit.bench import Bench, scenario, stream_scenarios
-from cee_tb.kit.stimulus import corner_biased
+from cee_host.cnn.engine import constant
+from cee_host.layout import WORD
+from cee_tb.kit.beats import beats
+from cee_tb.kit.bench import scenario
+from cee_tb.kit.cnn.operands import STEP_MODES, Steps, dot_stages, near_miss, step_weights
+from cee_tb.kit.cnn.timetable import Timetable
+from cee_tb.kit.stimulus import random_words
 from cee_tb.toolchain.settings import settings
 
-PARAMETERS = {
-    "2x2": {"VEC_SIZE": 2, "CU_NUM": 2, "DEPTH": 8},
-    "two-banks": {"VEC_SIZE": 8, "CU_NUM": 16, "DEPTH": 4},
-}
+PARAMETERS = {"4x4": {"VEC_SIZE": 4, "CU_NUM": 4, "DEPTH": 16}}
 
 
-class ConvolverBench(Bench):
-    def __init__(self, dut):
-        super().__init__(dut)
-        self.vec, self.cu = settings()["VEC_SIZE"], settings()["CU_NUM"]
-        self.words, self.taps = self.source("load_", "data"), self.source("s_", "first", "last", "values")
-        self.expected = self.monitor("m_", "sums")
-        dut.loading.value = 0
+@scenario()
+async def each_window_gives_its_sums_and_their_excess(dut):
+    vec, cu, depth = settings()["VEC_SIZE"], settings()["CU_NUM"], settings()["DEPTH"]
+    timetable, ram = Timetable(dut, ("rows", "s_valid")), constant("RAM_STAGES")
 
-    async def convolve(self, idle, weights, biases, values):
-        """`weights` is [steps, channels, vector], and `values` [windows, steps, vector]."""
-        dut, scales = self.dut, self.rng.integers(2**24, size=self.cu).tolist()
-        words = [pack(pair, 64) for pair in zip(biases.tolist(), scales, strict=True)]
-        words += [pack(part.tolist(), 8 * len(part)) for entry in weights.flatten(1) for part in entry.split(64)]
-        dut.loading.value = 0
-        await RisingEdge(dut.clk)
-        dut.loading.value = 1
-        await self.words.send(beats(data=words), idle)
-        dut.loading.value = 0
-        await clocking.cycles(dut, 1)
-        assert dut.scales.value == pack(scales, len(dut.scales))
-        self.expected.extend(beats(sums=torch.einsum("wsv,scv->wc", values, weights) + biases))
-        step = torch.arange(len(weights)).repeat(len(values))
-        await self.taps.send(beats(first=step == 0, last=step == len(weights) - 1, values=values.flatten(0, 1)), idle)
+    def load(entry, weights):
+        if random.getrandbits(1):
+            for column, values in timetable.each(enumerate(weights.T.tolist())):
+                timetable.drive(rows=-1, columns=1 << column, entry=entry, transposed=1, by_row=values)
+        else:
+            for row, values in timetable.each(enumerate(weights.tolist())):
+                word, at = random_words(8, WORD), row * vec % WORD
+                word[at : at + vec] = values
+                timetable.drive(rows=1 << row, columns=-1, entry=entry, transposed=0, by_column=word)
 
+    def plan(name):
+        entries, weights = random.sample(range(depth), 5), step_weights(timetable.rng, name, (5, cu, vec))
+        for entry, values in zip(entries, weights, strict=True):
+            load(entry, values)
+        timetable.hold(**STEP_MODES[name])
+        planned = []
+        for length in random.choices([1, 1, 2, 5], k=24):
+            chosen = timetable.rng.integers(5, size=length)
+            steps = Steps.drawn(timetable.rng, name, weights[chosen])
+            data = beats(vector=steps.vector, beats=steps.own.flatten(1))
+            sums = {"m_sums": steps.sums[-1].tolist(), "m_excess": int(steps.excess[-1])}
+            planned += [(n == 0, n == length - 1, entries[chosen[n]], data[n], sums) for n in range(length)]
+        for first, last, entry, data, sums in timetable.each(planned):
+            timetable.drive(s_valid=1, s_first=first, s_last=last, s_entry=entry)
+            timetable.drive(rows=random.getrandbits(cu), entry=near_miss(entries, depth))  # the next pass's load
+            timetable.drive(ram, **data)
+            if last:
+                timetable.expect(ram + dot_stages(vec), m_valid=1, **sums)
 
-@scenario(30_000)
-async def windows_of_every_length(dut):
-    bench = ConvolverBench(dut)
-
-    async def traffic(idle):
-        most = min(settings()["DEPTH"], 8)  # the test below has the longest
-        steps = random.choice([1, most, random.randint(1, most)])
-        weights, values = (
-            corner_biased(bench.rng, (steps, bench.cu, bench.vec), 8),
-            corner_biased(bench.rng, (15, steps, bench.vec)),
-        )
-        await bench.convolve(idle, weights, corner_biased(bench.rng, bench.cu, 32), values)
-
-    await stream_scenarios(bench, traffic, idles=[0, 0.3] * 6)
-
-
-@scenario(60_000)
-async def sums_pass_32_bits(dut):
-    """In the longest window. The weights' last bits and the third window are random, so that every entry counts."""
-    bench, steps = ConvolverBench(dut), settings()["DEPTH"]
-    await bench.start()
-    values = corner_biased(bench.rng, (3, steps, bench.vec))
-    values[0], values[1] = -32768, 32767
-    for bias in (2**31 - 1, -(2**31)):
-        weights = torch.tensor(bench.rng.integers(-128, -126, (steps, bench.cu, bench.vec)))
-        await bench.convolve(0, weights, torch.full((bench.cu,), bias), values)
-        await bench.finish()
+    await timetable.start()
+    await timetable.passes(plan, [*STEP_MODES] * 2)
 
 
 def test_convolver(run_bench):
