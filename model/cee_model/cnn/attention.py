@@ -3,12 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-import torch
 from torch import Tensor
 
 from cee_model.arithmetic import DATA_MAX, WEIGHT_MAX
 from cee_model.cnn.floating import FloatLayer, FloatNetwork
-from cee_model.cnn.graph import LayerNorm, Product, Select, Softmax
+from cee_model.cnn.graph import LayerNorm, Product, Softmax, copying
 from cee_model.cnn.peaks import Peaks, heads
 
 NARROW_HEADROOM = 1.25  # int8 has few levels to spare
@@ -25,7 +24,7 @@ def with_copies(network: FloatNetwork) -> FloatNetwork:
     def own(tensor: str, name: str) -> str:
         if tensor not in free:
             shape = network.shapes[tensor]
-            layers.append(FloatLayer(name=name, sources=(tensor,), core=Select(*map(torch.arange, shape)), shape=shape))
+            layers.append(FloatLayer(name=name, sources=(tensor,), core=copying(shape), shape=shape))
         return tensor if tensor in free else name
 
     for layer in network.layers:

@@ -11,7 +11,7 @@ from cee_model.arithmetic import DATA_MAX, DATA_MIN
 from cee_model.cnn import cores, integer
 from cee_model.cnn.cores import Tensors
 from cee_model.cnn.floating import FloatLayer, FloatNetwork
-from cee_model.cnn.graph import Conv, LayerNorm, Product, Softmax
+from cee_model.cnn.graph import Conv, LayerNorm, Softmax
 from cee_model.cnn.inputs import Data, chunks, count, sample
 from cee_model.cnn.labels import TOP_CLASSES, classes, top_classes
 from cee_model.cnn.masks import masked_scores, relevant
@@ -94,11 +94,10 @@ def _run(network: Network, inputs: list[Tensor]) -> tuple[Tensors, Tensor]:
     encoded = [network.encode(port.tensor, x) for port, x in zip(network.inputs, inputs, strict=True)]
     tensors = network.given([each.value.short() for each in encoded])
     counts = [torch.cat([each.saturated.flatten(1) for each in encoded], 1).sum(1)]
-    narrow = {layer.core.other for layer in network.layers if isinstance(layer.core, Product)}
     for layer in network.layers:
         trace = integer.trace_layer(layer, tensors)
         tensors[layer.name] = trace.output
-        counts.append(_clipped(layer, trace, layer.name in narrow).sum((1, 2, 3)))
+        counts.append(_clipped(layer, trace, layer.name in network.narrow).sum((1, 2, 3)))
     return tensors, torch.stack(counts, 1)
 
 

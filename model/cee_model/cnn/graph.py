@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, Literal, TypeVar
 
+import torch
 from torch import Tensor
 
 Pair = tuple[int, int]  # along the height, along the width
@@ -59,6 +60,10 @@ class Select:
     channels: Tensor
     rows: Tensor
     columns: Tensor
+
+
+def copying(shape: Shape) -> Select:
+    return Select(*map(torch.arange, shape))
 
 
 @dataclass(frozen=True)
@@ -166,6 +171,11 @@ class Graph(Generic[L]):
         constants = {name: (x.shape[1], x.shape[2], x.shape[3]) for name, x in self.constants.items()}
         layers = {layer.name: layer.shape for layer in self.layers}
         return {port.tensor: port.shape for port in self.inputs} | constants | layers
+
+    @property
+    def narrow(self) -> set[str]:
+        """The tensors that stand in for weights, and so must fit int8."""
+        return {layer.core.other for layer in self.layers if isinstance(layer.core, Product)}
 
     @property
     def macs(self) -> int:

@@ -79,8 +79,7 @@ def quantized(
     network = with_copies(network)
     peaks = {layer.name: peaks[layer.sources[0]] for layer in network.layers if layer.name not in peaks} | peaks
     fracs = choose_formats(network, peaks, fixed or {})
-    narrow = {layer.core.other for layer in network.layers if isinstance(layer.core, Product)}
-    bounds = {name: {"low": -WEIGHT_MAX, "high": WEIGHT_MAX} for name in narrow}
+    bounds = {name: {"low": -WEIGHT_MAX, "high": WEIGHT_MAX} for name in network.narrow}
     bounds |= {name: {"low": DATA_MIN + 1} for name in masked_scores(network)}  # not reported as saturation
     found = {layer.name: _fields(layer, fracs, (means or {}).get(layer.name)) for layer in network.layers}
     return Network(

@@ -34,16 +34,22 @@ def write_onnx(tmp_path):
 
 
 @pytest.fixture
-def runtime():
-    """ONNX Runtime's output for a batch of the engine's shape."""
+def session():
+    """Opens a file in ONNX Runtime, which is to run each node as it is written."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 3
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return lambda path: onnxruntime.InferenceSession(path, options)
+
+
+@pytest.fixture
+def runtime(session):
+    """ONNX Runtime's first output."""
 
     def run(path, images):
-        session = onnxruntime.InferenceSession(path, options)
-        (entry,) = session.get_inputs()
-        return torch.from_numpy(session.run(None, {entry.name: images.reshape(-1, *entry.shape[1:]).numpy()})[0])
+        opened = session(path)
+        (entry,) = opened.get_inputs()
+        return torch.from_numpy(opened.run(None, {entry.name: images.reshape(-1, *entry.shape[1:]).numpy()})[0])
 
     return run
 

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 import torch
 from onnxruntime import quantization
@@ -68,15 +67,8 @@ def check_rules(network):
     assert {port.tensor for port in network.outputs} <= {layer.name for layer in network.layers}
 
 
-def session(path):
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(path, options)
-
-
 @pytest.fixture
-def imported(run_float):
+def imported(run_float, session):
     """The network of a file, once it has given ONNX Runtime's outputs."""
 
     def load(path, bound=BOUND, batch_axis=0, images=2):
@@ -184,9 +176,8 @@ def test_qdq(write_onnx, imported, activations):
     path, samples = write_onnx(body, opset=21, fc=(36, 5), w3=(4, 4, 3, 3), s=(4,)), np.random.default_rng(0)
 
     class Samples(quantization.CalibrationDataReader):
-        left = iter(
-            [{"x": samples.normal(0, 1.5, (4, 4, 9, 8)).astype(np.float32)}]
-        )  # small, so that some values clamp
+        # Small, so that some values clamp.
+        left = iter([{"x": samples.normal(0, 1.5, (4, 4, 9, 8)).astype(np.float32)}])
 
         def get_next(self):
             return next(self.left, None)

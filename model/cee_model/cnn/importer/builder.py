@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from cee_model.cnn.floating import FloatLayer
-from cee_model.cnn.graph import Conv, Core, Pair, Select, Shape, Window
+from cee_model.cnn.graph import Conv, Core, Pair, Select, Shape, Window, copying
 from cee_model.cnn.importer.formulas import UNCHANGED
 from cee_model.cnn.importer.views import (
     BATCH_RULE,
@@ -31,10 +31,6 @@ from cee_model.cnn.importer.views import (
 class Source(NamedTuple):
     tensor: str
     shape: Shape  # to read it as
-
-
-def copying(shape: Shape) -> Select:
-    return Select(*map(torch.arange, shape))
 
 
 class Builder:

@@ -11,8 +11,7 @@ from torch import Tensor
 
 from cee_model.cnn.equalization import by_output
 from cee_model.cnn.floating import Curve, FloatLayer, FloatNetwork
-from cee_model.cnn.graph import Conv, Operand
-from cee_model.cnn.importer.builder import copying
+from cee_model.cnn.graph import Conv, Operand, copying
 
 UNEQUAL = 16  # the largest channel's size, over that of the channels that the next layer depends on
 NEAR_ZERO = 2.0**-20

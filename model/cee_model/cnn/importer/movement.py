@@ -7,7 +7,8 @@ from itertools import accumulate, chain
 
 import numpy as np
 
-from cee_model.cnn.importer.builder import Builder, copying
+from cee_model.cnn.graph import copying
+from cee_model.cnn.importer.builder import Builder
 from cee_model.cnn.importer.elementwise import combined, without_repeats
 from cee_model.cnn.importer.nodes import Array, Node, Operator, Value, counted_from_start, dims_of
 from cee_model.cnn.importer.views import Factor, Layout, View, among, counting, require, without
