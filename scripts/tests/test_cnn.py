@@ -21,7 +21,7 @@ def save_network(last="Gemm"):
     nodes = [
         helper.make_node("Conv", ["x", "w"], ["a"], "features"),
         helper.make_node("Relu", ["a"], ["b"]),
-        helper.make_node("MaxPool", ["b"], ["c"], kernel_shape=[2, 2], strides=[2, 2]),
+        helper.make_node("MaxPool", ["b"], ["c"], "pool", kernel_shape=[2, 2], strides=[2, 2]),
         helper.make_node("Flatten", ["c"], ["d"]),
         helper.make_node(last, ["d", "fc"][: 1 + (last == "Gemm")], ["y"], "scores\x1b[2J"),
     ]
@@ -118,10 +118,13 @@ def test_an_image_with_other_calibration_data(cee, net):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (("pooler", "> $signed(so_far", "< $signed(so_far"), "layer 0 (features), image 0, channel"),
-        (("pass_sequencer", "if (written)", "if (written && pass_index != 1)"), "hung in layer features, tile 1"),
-        (("pooler", ".s_sums(sums_q)", ".s_sums(sums_q ^ 1'bx)"), "layer 0 (features), image 0, channel 0"),
-        (("pass_checker", "legal <= ", "legal <= !pass.relu && "), "BAD_DESCRIPTOR in layer features, tile 0"),
+        (("dot_unit", "> $signed(sum", "< $signed(sum"), "layer 1 (pool), image 0, channel"),
+        (
+            ("pass_sequencer", "loads_done >= after_q", "loads_done >= after_q && passes_done == 0"),
+            "hung in layer pool",
+        ),
+        (("rescale", "addend_4 <= ", "addend_4 <= 1'bx ^ "), "layer 0 (features), image 0, channel 0"),
+        (("dispatcher", "{!good,", "{1'b1,"), "BAD_DESCRIPTOR in layer features"),
     ],
 )
 def test_a_planted_fault_names_its_layer(cee, net, edited_rtl, edit, message):

@@ -16,13 +16,14 @@ from cee_model.cnn.importer import load_onnx
 from cee_model.cnn.network import Network
 from cee_model.cnn.quantize import outline
 from cee_model.errors import InputError
+from cee_model.support.progress import progress
 
 
 def run(args: Namespace) -> bool:
     outputs.check_writable(args.plot, args.network)
     check_batch(args.batch)
     network = outline(load_onnx(args.network))
-    rows = [_row(network, vec, cu, args.batch) for vec, cu in SIZES]
+    rows = [_row(network, vec, cu, args.batch) for vec, cu in progress(SIZES, "Compiling for each array")]
     if not (possible := [row for row in rows if "refused" not in row]):
         raise InputError(rows[-1]["refused"])
     if args.plot:
