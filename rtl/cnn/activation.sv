@@ -36,11 +36,19 @@ module activation #(
       .s_valid(s_valid && tabled), .s_z(int16s), .m_lines(table_lines), .m_distances(table_distances), .*
   );
 
+  for (genvar stage = 1; stage <= STAGES; stage++) begin : g_wait
+    logic [LANES*17-1:0] z_q;
+    if (stage == 1) begin : g_first
+      always_ff @(posedge clk) if (s_valid) z_q <= s_z;
+    end else begin : g_later
+      always_ff @(posedge clk) if (valid_q[stage-1]) z_q <= g_wait[stage-1].z_q;
+    end
+  end
+
   for (genvar i = 0; i < LANES; i++) begin : g_lane
-    logic [STAGES*17-1:0] waiting_q;
     logic signed [16:0] z;
     assign int16s[i*16+:16] = s_z[i*17+:16];
-    assign z = waiting_q[(STAGES-1)*17+:17];
+    assign z = g_wait[STAGES].z_q[i*17+:17];
 
     always_ff @(posedge clk) begin
       if (valid_q[STAGES]) begin
@@ -51,7 +59,6 @@ module activation #(
         else if (kind == cnn_pkg::ACTIVATION_SQUARE) lines_q[i*LINE+:LINE] <= {18'(z), 16'd0};
         else lines_q[i*LINE+:LINE] <= {bare ? 18'd1 : 18'd1 << FRAC, 16'd0};
       end
-      if (s_valid || valid_q[STAGES-1:1] != '0) waiting_q <= {waiting_q[(STAGES-1)*17-1:0], s_z[i*17+:17]};
     end
   end
 

@@ -1,5 +1,5 @@
 // Refuses a job whose arena is not a whole, aligned part of the address space with a program at its start.
-// A cycle after a start it gives either `launch` or a `check_error`, for one cycle.
+// Two cycles after a start it gives either `launch` or a `check_error`, for one cycle.
 module arena_checker #(
     parameter int ADDR_WIDTH = 32  // bits of a byte's address
 ) (
@@ -18,17 +18,27 @@ module arena_checker #(
     $error("arena_checker: ADDR_WIDTH must be 12 to 64");
   end
 
+  localparam int WORD_WIDTH = ADDR_WIDTH - 6;
+  localparam int END = (WORD_WIDTH > 32 ? WORD_WIDTH : 32) + 1;
+
+  logic [END-1:0] end_q;
+  logic empty_q, misaligned_q, outside_q, overlap_q, started_q;
   logic [3:0] fault;
   always_comb
-    if (start_load || descriptors == '0) fault = job_pkg::ERROR_EMPTY;
-    else if (arena[5:0] != '0) fault = job_pkg::ERROR_MISALIGNED;
-    else if (59'(arena[63:6]) + 59'(arena_words) > 59'd1 << (ADDR_WIDTH - 6)) fault = job_pkg::ERROR_RANGE;
-    else if (arena_words > 32'd1 << 26 || scratch > arena_words) fault = job_pkg::ERROR_RANGE;
-    else if (descriptors > scratch) fault = job_pkg::ERROR_OVERLAP;
+    if (empty_q) fault = job_pkg::ERROR_EMPTY;
+    else if (misaligned_q) fault = job_pkg::ERROR_MISALIGNED;
+    else if (outside_q || (end_q >> WORD_WIDTH != '0 && end_q != END'(1) << WORD_WIDTH)) fault = job_pkg::ERROR_RANGE;
+    else if (overlap_q) fault = job_pkg::ERROR_OVERLAP;
     else fault = job_pkg::ERROR_NONE;
 
   always_ff @(posedge clk) begin
-    launch      <= !rst && start_run && fault == job_pkg::ERROR_NONE;
-    check_error <= !rst && (start_load || start_run) ? fault : job_pkg::ERROR_NONE;
+    empty_q      <= start_load || descriptors == '0;
+    misaligned_q <= arena[5:0] != '0;
+    end_q        <= END'(arena[ADDR_WIDTH-1:6]) + END'(arena_words);
+    outside_q    <= arena >> ADDR_WIDTH != '0 || arena_words > 32'd1 << 26 || scratch > arena_words;
+    overlap_q    <= descriptors > scratch;
+    started_q    <= !rst && (start_load || start_run);
+    launch       <= !rst && started_q && fault == job_pkg::ERROR_NONE;
+    check_error  <= !rst && started_q ? fault : job_pkg::ERROR_NONE;
   end
 endmodule

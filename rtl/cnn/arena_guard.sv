@@ -1,5 +1,5 @@
 // Lets a range of the arena through to a mover, at its address in memory, only if all of it is allowed.
-// A range that is not stays here and raises `violation` until the reset. Latency 1.
+// A range that is not stays here and raises `violation` until the reset. It holds one at a time, with latency 2.
 module arena_guard #(
     parameter int OFFSET     = 8,  // bits of an offset or a count
     parameter int WORD_WIDTH = 10  // bits of a word's address
@@ -19,16 +19,25 @@ module arena_guard #(
     output logic [WORD_WIDTH-1:0] m_word,
     output logic [  WORD_WIDTH:0] m_count
 );
-  logic allowed;
-  assign allowed = s_offset >= from && (OFFSET + 1)'(s_offset) + (OFFSET + 1)'(s_count) <= (OFFSET + 1)'(to);
-  assign s_ready = !violation && (!m_valid || m_ready);
+  logic [OFFSET:0] end_q;
+  logic checking_q, high_enough_q, allowed;
+  assign allowed = high_enough_q && end_q <= (OFFSET + 1)'(to);
 
   always_ff @(posedge clk) begin
     if (s_ready) begin
-      m_word  <= base + WORD_WIDTH'(s_offset);
-      m_count <= (WORD_WIDTH + 1)'(s_count);
+      m_word        <= base + WORD_WIDTH'(s_offset);
+      m_count       <= (WORD_WIDTH + 1)'(s_count);
+      end_q         <= (OFFSET + 1)'(s_offset) + (OFFSET + 1)'(s_count);
+      high_enough_q <= s_offset >= from;
     end
-    if (rst) {m_valid, violation} <= '0;
-    else if (s_ready) {m_valid, violation} <= {s_valid && allowed, s_valid && !allowed};
+
+    if (rst) begin
+      {s_ready, checking_q, m_valid, violation} <= 4'b1000;
+    end else begin
+      s_ready    <= s_ready ? !s_valid : m_valid && m_ready;
+      checking_q <= s_ready && s_valid;
+      m_valid    <= checking_q ? allowed : m_valid && !m_ready;
+      violation  <= violation || (checking_q && !allowed);
+    end
   end
 endmodule

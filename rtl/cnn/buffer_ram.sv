@@ -15,9 +15,11 @@ module buffer_ram #(
 );
   (* no_rw_check *) logic [WIDTH-1:0] ram[DEPTH];
   logic [WIDTH-1:0] word_q;
+  logic read_q;
 
   always_ff @(posedge clk) begin
-    read_data <= word_q;  // a block RAM's own output is too slow for any logic
+    if (read_q) read_data <= word_q;  // a block RAM's own output is too slow for any logic
+    read_q <= read;
     if (read) word_q <= ram[read_address];
     if (write) ram[write_address] <= write_data;
   end

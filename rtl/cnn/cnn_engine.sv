@@ -209,7 +209,7 @@ module cnn_engine #(
       .rst(clear), .quiet(writer_quiet), .idle(writer_idle), .fault(write_fault),
       .s_valid(target_valid), .s_ready(target_ready), .s_word(target_word), .s_count(target_count), .*
   );
-  assign writing = walking || write_violation || target_valid || !writer_idle;
+  assign writing = walking || !range_ready || !writer_idle;
 
   // With one ID and counted beats, the first three say nothing new. The harness watches `pass_done`.
   logic [11:0] unused;

@@ -20,8 +20,7 @@ module dot_unit #(
 
   // A tree of registers: node n adds nodes 2n and 2n + 1, and the leaves multiply.
   for (genvar n = 2 * PAIRS - 1; n > 0; n--) begin : g_node
-    localparam int WIDTH = 33 + $clog2(PAIRS) - ($clog2(n + 1) - 1);
-    logic signed [WIDTH-1:0] value_q;
+    logic [SUM-1:0] value_q;
     if (n >= PAIRS) begin : g_leaf
       localparam int P = n - PAIRS;
       logic signed [16:0] a_q, b_q;
@@ -31,17 +30,17 @@ module dot_unit #(
       assign xb = vector[P*32+16+:16];
       assign {wb, wa} = weights[P*16+:16];
       always_ff @(posedge clk) begin
-        value_q <= WIDTH'(a_q) * WIDTH'(b_q);
+        value_q <= SUM'(64'(a_q) * 64'(b_q));
         a_q     <= 17'(xa) + 17'(wb);
         b_q     <= 17'(xb) + 17'(wa);
       end
     end else begin : g_adder
-      always_ff @(posedge clk) value_q <= WIDTH'(g_node[2*n].value_q) + WIDTH'(g_node[2*n+1].value_q);
+      always_ff @(posedge clk) value_q <= g_node[2*n].value_q + g_node[2*n+1].value_q;
     end
   end
 
   logic [SUM-1:0] term;
-  assign term = SUM'(g_node[1].value_q);
+  assign term = g_node[1].value_q;
 
   always_ff @(posedge clk)
     if (accumulate && (first || !largest || $signed(term[15:0]) > $signed(sum[15:0])))

@@ -42,15 +42,18 @@ module axi_reader #(
       .m_valid(burst_valid), .m_ready(burst_ready), .m_word(burst_word), .m_count(burst_count)
   );
 
-  logic [LEVEL-1:0] level, due_q;  // words in the FIFO, and on their way to it
+  logic [LEVEL-1:0] unused_level, due_q, free_q;  // words on their way to the FIFO; its places that none has or is due for
   stream_fifo #(.WIDTH(512), .DEPTH(DEPTH)) u_fifo (
       .clk, .rst,
       .s_valid(m_axi_rvalid && !m_axi_rresp[1] && !fault[1]), .s_ready(m_axi_rready), .s_data(m_axi_rdata),
-      .m_valid, .m_ready, .m_data, .level
+      .m_valid, .m_ready, .m_data, .level(unused_level)
   );
 
-  assign burst_ready = !halt && (!m_axi_arvalid || m_axi_arready) && LEVEL'(burst_count) <= LEVEL'(DEPTH) - level - due_q;
+  assign burst_ready = !halt && (!m_axi_arvalid || m_axi_arready) && LEVEL'(burst_count) <= free_q;
   assign issue = burst_valid && burst_ready;
+  logic [LEVEL-1:0] still_due, freed;
+  assign still_due = due_q - LEVEL'(m_axi_rvalid);
+  assign freed = free_q + LEVEL'(m_valid && m_ready);
   assign quiet = due_q == '0;
 
   always_ff @(posedge clk)
@@ -63,10 +66,12 @@ module axi_reader #(
     if (rst) begin
       m_axi_arvalid <= 1'b0;
       due_q         <= '0;
+      free_q        <= LEVEL'(DEPTH);
       fault         <= 2'b00;
     end else begin
       m_axi_arvalid <= issue || (m_axi_arvalid && !m_axi_arready);
-      due_q <= due_q + (issue ? LEVEL'(burst_count) : '0) - LEVEL'(m_axi_rvalid);
+      due_q <= issue ? still_due + LEVEL'(burst_count) : still_due;
+      free_q <= issue ? freed - LEVEL'(burst_count) : freed;
       if (m_axi_rvalid && m_axi_rresp[1] && !fault[1]) fault <= m_axi_rresp;
     end
 endmodule

@@ -20,22 +20,33 @@ module burst_splitter #(
     $error("burst_splitter: BURST must be a power of two from 2 to 64");
   end
 
+  localparam int LOW = SIZE_WIDTH + 1;  // bits of two bursts' words
+
+  // Whether `count` is at most `limit`, with no carry through the count's upper bits.
+  function automatic logic at_most(input logic [WORD_WIDTH:0] count, input logic [LOW-1:0] limit);
+    at_most = count >> LOW == '0 && LOW'(count) <= limit;
+  endfunction
+
   logic [WORD_WIDTH:0] left_q;
   logic [SIZE_WIDTH-1:0] room;
-  logic last;
+  logic last_q, only, next_is_last;
 
-  assign room = SIZE_WIDTH'(BURST) - SIZE_WIDTH'(m_word[SIZE_WIDTH-2:0]);
-  assign last = left_q <= (WORD_WIDTH + 1)'(room);
-  assign m_count = last ? left_q[SIZE_WIDTH-1:0] : room;
-  assign s_ready = !m_valid || (m_ready && last);
+  assign room = SIZE_WIDTH'(BURST) - SIZE_WIDTH'(s_word[SIZE_WIDTH-2:0]);
+  assign only = at_most(s_count, LOW'(room));
+  assign next_is_last = at_most(left_q, LOW'(m_count) + LOW'(BURST));
+  assign s_ready = !m_valid || (m_ready && last_q);
 
   always_ff @(posedge clk) begin
-    if (s_ready) begin
-      m_word <= s_word;
-      left_q <= s_count;
-    end else if (m_ready) begin
-      m_word <= m_word + WORD_WIDTH'(room);
-      left_q <= left_q - (WORD_WIDTH + 1)'(room);
+    if (!m_valid || m_ready) begin
+      if (!m_valid || last_q) begin
+        {m_word, left_q, last_q} <= {s_word, s_count, only};
+        m_count <= only ? s_count[SIZE_WIDTH-1:0] : room;
+      end else begin
+        m_word  <= m_word + WORD_WIDTH'(m_count);
+        left_q  <= left_q - (WORD_WIDTH + 1)'(m_count);
+        last_q  <= next_is_last;
+        m_count <= next_is_last ? left_q[SIZE_WIDTH-1:0] - m_count : SIZE_WIDTH'(BURST);
+      end
     end
     if (rst) m_valid <= 1'b0;
     else if (s_ready) m_valid <= s_valid;

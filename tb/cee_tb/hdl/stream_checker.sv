@@ -13,7 +13,7 @@ module stream_checker #(
 
   always @(posedge clk) begin
     stalled_q <= !rst && valid && !ready;
-    payload_q <= payload;
+    if (valid) payload_q <= payload;
     if (rst === 1'b0 && $time != 0) begin  // at time 0 the inputs are still noise
       if (^{valid, ready} === 1'bx) $fatal(1, "at %0d ns, %m: valid or ready is X", $time);
       if (stalled_q && !valid) $fatal(1, "at %0d ns, %m: valid fell during a stall", $time);

@@ -114,6 +114,8 @@ class Build:
         # Only the top's ports are visible to Python, so that the rest can be optimized.
         public = scratch / "public.vlt"
         rules = [f'public_flat_rw -module "{self.top}" -port "*"']
+        # With ports that Verilator may not look through, all rows of the array share one piece of code.
+        rules += ['public_flat_rw -module "dot_unit" -port "*"']
         if self.recorder:  # Verilator ignores the arguments of $dumpvars
             rules += ['tracing_off -scope "*"', *(f'tracing_on -scope "{scope}"' for scope in self.recorded)]
             flags += ["--trace-fst", "--trace-structs", "--trace-max-width", "1000000", "--no-trace-params"]

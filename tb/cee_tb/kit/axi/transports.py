@@ -1,4 +1,4 @@
-"""The driver's `Transport` in a simulation: cocotbext-axi's AXI-Lite master, and one of two memories."""
+"""The driver's `Transport` in a simulation: on cocotbext-axi for the benches, or on a memory in HDL for long runs."""
 
 import logging
 from pathlib import Path
@@ -11,13 +11,23 @@ from cee_host import layout
 from cee_tb.kit import clocking
 
 
-class ControlPort:
-    """Make it before the reset."""
+class _Interrupt:
+    dut: Any
+
+    async def wait_for_interrupt(self) -> None:
+        if not self.dut.irq.value:
+            await RisingEdge(self.dut.irq)
+
+
+class PythonMemoryTransport(_Interrupt):
+    """With cocotbext-axi's master and RAM, which run every beat in Python. Make it before the reset."""
 
     def __init__(self, dut: Any, clock: Any, reset: Any, reset_level: bool = True) -> None:
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         self.dut = dut
         self.master = AxiLiteMaster(AxiLiteBus.from_prefix(dut, "s_axil"), clock, reset, reset_level)
+        size = 2 ** min(len(dut.m_axi_araddr), 62)
+        self.ram = AxiRam(AxiBus.from_prefix(dut, "m_axi"), clock, reset, reset_level, size=size)
 
     async def read_register(self, offset: int) -> int:
         answer = await self.master.read(offset, 4)
@@ -28,19 +38,6 @@ class ControlPort:
         answer = await self.master.write(offset, value.to_bytes(4, "little"))
         assert answer.resp == AxiResp.OKAY
 
-    async def wait_for_interrupt(self) -> None:
-        if not self.dut.irq.value:
-            await RisingEdge(self.dut.irq)
-
-
-class PythonMemoryTransport(ControlPort):
-    """With cocotbext-axi's RAM, which runs every beat in Python."""
-
-    def __init__(self, dut: Any, clock: Any, reset: Any, reset_level: bool = True) -> None:
-        super().__init__(dut, clock, reset, reset_level)
-        size = 2 ** min(len(dut.m_axi_araddr), 62)
-        self.ram = AxiRam(AxiBus.from_prefix(dut, "m_axi"), clock, reset, reset_level, size=size)
-
     async def read_memory(self, address: int, size: int) -> bytes:
         return bytes(self.ram.read(address, size))
 
@@ -48,16 +45,27 @@ class PythonMemoryTransport(ControlPort):
         self.ram.write(address, data)
 
 
-class HdlMemoryTransport(ControlPort):
-    """With `hdl/axi_memory.sv`, whose contents come and go through a file. Addresses are whole words."""
+class HdlMemoryTransport(_Interrupt):
+    """With `hdl/axi_memory.sv`, whose contents come and go through a file. Addresses are whole words.
+
+    It drives the control port itself: an idle master watches a dozen signals, which takes a third of a long run.
+    """
 
     FILE = Path("memory.bin")
 
     def __init__(self, dut: Any, latency: int) -> None:
-        super().__init__(dut, dut.clk, dut.rst)
+        self.dut = dut
+        self._drive(awvalid=0, wvalid=0, arvalid=0, bready=1, rready=1, wstrb=0xF)
         dut.host_put.value = dut.host_get.value = 0
         dut.latency.value = latency
         self.allow_writes(0, 0)
+
+    async def read_register(self, offset: int) -> int:
+        await self._access(["ar"], "r", araddr=offset)
+        return int(self.dut.s_axil_rdata.value)
+
+    async def write_register(self, offset: int, value: int) -> None:
+        await self._access(["aw", "w"], "b", awaddr=offset, wdata=value)
 
     def allow_writes(self, start: int, end: int) -> None:
         """A write by the engine to any other address ends the simulation."""
@@ -74,6 +82,23 @@ class HdlMemoryTransport(ControlPort):
     async def write_memory(self, address: int, data: bytes) -> None:
         self.FILE.write_bytes(layout.verilog_order(data, layout.WORD))
         await self._copy(self.dut.host_put, address, len(data))
+
+    def _drive(self, **values: int) -> None:
+        for name, value in values.items():
+            self.dut[f"s_axil_{name}"].value = value
+
+    async def _access(self, requests: list[str], response: str, **payload: int) -> None:
+        """Returns at the edge that takes the response."""
+        await RisingEdge(self.dut.clk)
+        self._drive(**payload, **{f"{channel}valid": 1 for channel in requests})
+        while True:
+            await RisingEdge(self.dut.clk)
+            if not requests and self.dut[f"s_axil_{response}valid"].value:
+                break
+            taken = [channel for channel in requests if self.dut[f"s_axil_{channel}ready"].value]
+            self._drive(**{f"{channel}valid": 0 for channel in taken})
+            requests = [channel for channel in requests if channel not in taken]
+        assert self.dut[f"s_axil_{response}resp"].value == AxiResp.OKAY
 
     async def _copy(self, strobe: Any, address: int, size: int) -> None:
         assert address % layout.WORD == 0
