@@ -1,13 +1,14 @@
 """Fixtures of the regression.
 
 A bench file, test_<block>.py, runs on both simulators: once for each entry of its PARAMETERS, and once for each set
-of parameters that the default builds give <block>.
+of parameters that the default builds give <block>. Its SIMULATOR_OF may keep an entry to one simulator.
 """
 
 import json
 import os
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,11 @@ import torch
 from cee_host import design
 from cee_model.config import Config
 from cee_model.folder import save_model
+from cee_model.text import TextModel, save_text_model
+from cee_model.text.adapter import Adapter
+from cee_model.text.encoder import Encoder
+from cee_model.text.front_end import AdapterShape, FrontEnd
+from cee_model.text.labels import Labels
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.simulate import simulate
 from cee_tb.kit import shipped, stimulus
@@ -29,8 +35,13 @@ ROOT = Path(__file__).parent
 SIMULATORS = ["verilator", "icarus"]
 # `make test` runs the shipped sets on Verilator, except those of these blocks. `make signoff` runs the rest.
 COSTLY = {
-    *("accelerator", "pipeline", "cnn_engine"),  # whole engines, which other tests run at full size
+    *("accelerator", "pipeline", "cnn_engine", "cnn_datapath"),  # whole engines, which other tests run at full size
     "delay_line",  # some thirty sets, each of which also runs inside the block that holds it
+    *("loop_nest", "strider", "range_walker"),  # likewise, in the scanner and the loader
+    # The CNN engine's arithmetic: some thirty sets, which the checked runs of the default engine cover together.
+    *("buffer_ram", "gatherer", "input_buffer", "weight_router", "weight_row", "dot_unit", "convolver"),
+    *("part_splitter", "channel_store", "sum_corrector", "scale_selector", "rescale", "table_reader", "activation"),
+    *("line_evaluator", "row_reducer", "row_unit", "finisher", "result_packer"),
 }
 # At full size Icarus simulates about 100 cycles a second, so it would spend hours on the benches of these.
 TOO_LARGE_FOR_ICARUS = {"accelerator", "pipeline", "layer_stack", "cnn_engine", "cnn_datapath"}
@@ -68,11 +79,13 @@ def pytest_generate_tests(metafunc):
         return
     block, own = block_of(metafunc.definition.path), metafunc.module.PARAMETERS
     full = {name: given for name, given in shipped.parameter_sets().get(block, {}).items() if given not in own.values()}
-    cases = []
+    cases, kept_to = [], getattr(metafunc.module, "SIMULATOR_OF", {})
     for simulator in simulators:
         for name, given in (own if simulator == "icarus" and block in TOO_LARGE_FOR_ICARUS else own | full).items():
             slow = name in full and (simulator == "icarus" or block in COSTLY)
-            cases.append(pytest.param(simulator, given, id=f"{simulator}-{name}", marks=[pytest.mark.signoff] * slow))
+            if kept_to.get(name, simulator) == simulator:
+                marks = [pytest.mark.signoff] * slow
+                cases.append(pytest.param(simulator, given, id=f"{simulator}-{name}", marks=marks))
     metafunc.parametrize(("simulator", "parameters"), cases)
 
 
@@ -192,3 +205,58 @@ def check(simulator, seed, tmp_path_factory):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a random BERT, 12 wide, that sees 14 characters at once."""
+    from transformers import BertConfig, BertForMaskedLM, BertTokenizer
+
+    torch.manual_seed(0)
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"甲乙丙丁公司收购质押了股份。ab12", "ab", "12"]
+    sizes = {"hidden_size": 12, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(words), max_position_embeddings=16, initializer_range=0.2, **sizes)
+    folder = tmp_path_factory.mktemp("bert")
+    BertForMaskedLM(config).save_pretrained(folder)
+    BertTokenizer({word: index for index, word in enumerate(words)}).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture
+def random_reader(tiny_bert, tmp_path):
+    """Puts a network behind a new encoder, in which no bias is 0 and no gain is 1, with a trained adapter."""
+    import transformers
+
+    def make(network, kind="Bert", **settings):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
+        sizes = {"hidden_size": 24, "intermediate_size": 20, "num_hidden_layers": 2, "num_attention_heads": 3}
+        sizes |= {"vocab_size": len(tokenizer), "max_position_embeddings": 16, **settings}
+        bert = getattr(transformers, f"{kind}Model")(getattr(transformers, f"{kind}Config")(**sizes))
+        for weight in bert.parameters():
+            weight.data += 0.2 * torch.randn_like(weight)
+        for part in (bert, tokenizer):
+            part.save_pretrained(tmp_path / "bert")
+        name, shape = str(tmp_path / "bert"), AdapterShape(layers=1, rank=2)
+        adapter = {key: 0.3 * torch.randn_like(x) for key, x in Adapter(Encoder(name), 1, 2).weights().items()}
+        labels = Labels(types=("收购", "质押"), longest_trigger=4)
+        length, width = network.config.length, bert.config.hidden_size
+        front_end = FrontEnd(encoder=name, encoder_width=width, adapter=shape, labels=labels)
+        projection = torch.randn(length, width).half(), torch.randn(length).half()
+        return TextModel(network, front_end, *projection, torch.empty(0, length).half(), adapter)
+
+    return make
+
+
+@pytest.fixture
+def live_reader(live_job, random_reader, seed, tmp_path):
+    """Saves a random live model behind a calibrated encoder of one block. Returns it and its folder."""
+
+    def make(length=32):
+        torch.manual_seed(seed)
+        network, *_ = live_job(count=1, length=length, dilations=(1, 2), classes=4)
+        reader = random_reader(network, num_hidden_layers=1, hidden_size=8, num_attention_heads=2, intermediate_size=6)
+        reader = replace(reader, encoder_peaks=reader.measure_encoder(["甲公司收购了乙。", "丙丁质押了股份"]))
+        save_text_model(reader, tmp_path / "reader")
+        return reader, tmp_path / "reader"
+
+    return make
