@@ -89,9 +89,11 @@ def parser() -> argparse.ArgumentParser:
     synth.add_argument("--route", choices=["pair", "all", "none"], default="pair", type=str.lower, help=routes)
     add_rtl_option(synth)
 
-    bench = command("bench", "measure the hardware, the speed of checking and this processor, each beside its peers")
-    bench.add_argument("--only", choices=["hardware", "checking", "processor"], type=str.lower, help="one part")
-    bench.add_argument("--mhz", type=float, default=135, help="the clock of projected rates (default: 135)")
+    bench = command("bench", "measure text to events, the hardware, the speed of checking and this processor")
+    bench.add_argument("--only", choices=["text", "hardware", "checking", "processor"], type=str.lower, help="one part")
+    bench.add_argument("--corpus", type=Path, metavar="FILE", help="time and score text to events on its sentences")
+    bench.add_argument("--engine-mhz", type=float, default=120, help="the clock of that projection (default: 120)")
+    bench.add_argument("--mhz", type=float, default=135, help="the clock of the other projections (default: 135)")
     bench.add_argument("--plots", type=Path, metavar="DIR", help="draw the hardware's figures there")
 
     report = command("report", "write build/report/ from the results of `make coverage`")

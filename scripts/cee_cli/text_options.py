@@ -66,9 +66,7 @@ def add_commands(command: Callable[[str, str], ArgumentParser]) -> None:
 
 def _add_model(parser: ArgumentParser, *backends: str) -> None:
     parser.add_argument("--model", type=Path, metavar="DIR", help="model folder (default: the shipped one)")
-    meaning = (
-        "the network in floats, in integers (model, the default) or in RTL; or with the encoder, in integers or RTL"
-    )
+    meaning = "the network in floats, integers (model, the default) or RTL; integer and system add the encoder"
     parser.add_argument("--backend", choices=backends, default="model", type=str.lower, help=meaning)
 
 

@@ -13,6 +13,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from cee_cli import rtl_backend
+from cee_cli.benchmarks import text_to_events
 from cee_cli.main import main
 from cee_model.corpus import Sentence
 from cee_model.folder import load_model, save_model
@@ -70,6 +71,16 @@ def test_every_backend_finds_spans_that_touch_or_have_two_types(cee, home, backe
     assert (done["precision"], done["recall"], done["f1"], done["labelled"]) == (100, 100, 100, 22)
     assert (done["identification"]["labelled"], done["by_type"]["押"]["labelled"]) == (14, 6)
     assert done.get("layers_checked") == (2 if backend == "rtl" else None)
+
+
+def test_bench_scores_each_way_from_text_to_events(cee, home, monkeypatch):
+    monkeypatch.setattr(text_to_events, "load_text_model", lambda: load_text_model(home / "model"))
+    found = cee("bench", "--only", "text", "--corpus", home / "corpus.json", "--engine-mhz", 50, "--json").json["text"]
+    ways, hardware = found["processor"], found["hardware"]
+    assert list(ways) == ["cee extract", "ONNX Runtime, float32", "ONNX Runtime, int8"]
+    assert [way["f1"] for way in (*ways.values(), hardware)] == [100] * 4
+    assert hardware["seconds"] == pytest.approx(hardware["cycles"] / 50e6)
+    assert "projected at 50 MHz" in text_to_events.describe(found)
 
 
 def test_eval_counts_an_unknown_type_as_missed_and_says_so(cee, home):

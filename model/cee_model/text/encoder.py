@@ -47,10 +47,10 @@ class Encoder:
 
     def words(self, sentence: str) -> Tensor:
         """The word embeddings of a plain sentence, with those of [CLS] and [SEP]."""
-        words: Tensor = self.network.get_input_embeddings().weight[self._ids(sentence)]
+        words: Tensor = self.network.get_input_embeddings().weight[self.ids(sentence)]
         return words
 
-    def _ids(self, sentence: str) -> list[int]:
+    def ids(self, sentence: str) -> list[int]:
         # The tokenizer's own splitting would merge digits and drop spaces, which moves offsets.
         tokenizer = self.tokenizer
         return list(tokenizer.convert_tokens_to_ids([tokenizer.cls_token, *sentence, tokenizer.sep_token]))
@@ -61,7 +61,7 @@ class Encoder:
         They pass through the network end to end, with no padding, so that none changes even the rounding of another.
         """
         device = self.network.device
-        ids = torch.tensor([[each for sentence in sentences for each in self._ids(sentence)]], device=device)
+        ids = torch.tensor([[each for sentence in sentences for each in self.ids(sentence)]], device=device)
         lengths = [len(sentence) + 2 for sentence in sentences]
         positions = torch.cat([torch.arange(length) for length in lengths])[None].to(device)
         output = self.network(ids, token_type_ids=torch.zeros_like(ids), position_ids=positions, lengths=lengths)

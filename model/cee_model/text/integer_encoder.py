@@ -45,7 +45,7 @@ class Batch:
 class IntegerEncoder:
     def __init__(self, encoder: Encoder, floating: FloatNetwork, peaks: Mapping[str, Tensor], data_frac: int) -> None:
         self.encoder = encoder
-        self.network = quantized(floating, peaks, fixed={TOKENS: data_frac})
+        self.network = quantized(floating, dict(peaks), fixed={TOKENS: data_frac})
 
     def tokens(self, texts: Sequence[str], title: str | None = None) -> Tensor:
         """int16 `[characters, length]` for the texts end to end, with zeros for what is in no sentence."""

@@ -133,6 +133,12 @@ class TextModel:
 
     @cached_property
     def _encoder(self) -> Encoder:
+        encoder = self.load_encoder()
+        encoder.use_onednn()
+        return encoder
+
+    def load_encoder(self) -> Encoder:
+        """A new copy, with the adapter merged."""
         wanted = self.front_end
         encoder = Encoder(wanted.encoder, wanted.encoder_revision)
         if encoder.width != wanted.encoder_width:
@@ -143,7 +149,6 @@ class TextModel:
             raise InputError(f"the encoder {encoder.name} has changed since this model was trained on it")
         if shape := wanted.adapter:
             Adapter(encoder, shape.layers, shape.rank).merge(self.adapter)
-        encoder.use_onednn()
         return encoder
 
 

@@ -1,40 +1,19 @@
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 import transformers
 
 from cee_model.errors import InputError
-from cee_model.text import TextModel, load_text_model, save_text_model
-from cee_model.text.adapter import Adapter
-from cee_model.text.encoder import Encoder
-from cee_model.text.front_end import AdapterShape, FrontEnd
-from cee_model.text.labels import Labels
+from cee_model.text import load_text_model, save_text_model
 
 TEXTS = ["甲公司收购了乙。", "丙质押了股份。 丁", "乙公司收购了丙公司" * 4, "a1😀", "质押"]
 
 
 @pytest.fixture
-def reader(model, tiny_bert, tmp_path):
-    """Makes a model on a new encoder, in which no bias is 0 and no gain is 1, with a trained adapter."""
-
-    def make(kind="Bert", **settings):
-        tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_bert)
-        sizes = {"hidden_size": 24, "intermediate_size": 20, "num_hidden_layers": 2, "num_attention_heads": 3}
-        sizes |= {"vocab_size": len(tokenizer), "max_position_embeddings": 16}
-        network = getattr(transformers, f"{kind}Model")(getattr(transformers, f"{kind}Config")(**sizes | settings))
-        for weight in network.parameters():
-            weight.data += 0.2 * torch.randn_like(weight)
-        for part in (network, tokenizer):
-            part.save_pretrained(tmp_path / "bert")
-        name, shape = str(tmp_path / "bert"), AdapterShape(layers=1, rank=2)
-        adapter = {key: 0.3 * torch.randn_like(x) for key, x in Adapter(Encoder(name), 1, 2).weights().items()}
-        labels = Labels(types=("收购", "质押"), longest_trigger=4)
-        front_end = FrontEnd(encoder=name, encoder_width=24, adapter=shape, labels=labels)
-        projection = torch.randn(8, 24).half(), torch.randn(8).half()
-        return TextModel(model, front_end, *projection, torch.empty(0, 8).half(), adapter)
-
-    return make
+def reader(model, random_reader):
+    return partial(random_reader, model)
 
 
 def calibrated(reader):

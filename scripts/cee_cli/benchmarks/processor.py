@@ -1,10 +1,9 @@
-"""This machine's processor on the same network, beside the accelerator; and from text to events."""
+"""This machine's processor on the same network, beside the accelerator."""
 
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import cycle, islice
 from typing import Any
 
 import torch
@@ -15,26 +14,20 @@ from cee_cli.benchmarks import paper, workload
 from cee_host.dgcnn import timing
 from cee_model.errors import InputError
 from cee_model.floating import FloatModel
-from cee_model.text import load_text_model
 
 BATCHES = (16, 64, 256)
 SECONDS = 1.0  # of each timing, at least
-SENTENCES = 64
 
 
 def measure(mhz: float) -> dict[str, Any]:
     accelerator = mhz * 1e6 / timing.predict(paper.NETWORK, 32).cycles_per_token
-    text = _text_to_events()
     paths = _paths()
-    host = text["seconds_per_character"] - text["network_seconds_per_character"]
     return {
         "mhz": mhz,
         "threads": torch.get_num_threads(),
         "tokens_per_second": paths,
         "accelerator_tokens_per_second": accelerator,
         "speed_up": accelerator / max(paths.values()),
-        **text,
-        "accelerated_seconds_per_character": host + 1 / accelerator,
     }
 
 
@@ -42,13 +35,10 @@ def describe(found: dict[str, Any]) -> str:
     rates = {f"PyTorch, {path}": rate for path, rate in found["tokens_per_second"].items()}
     rates[f"accelerator, projected at {found['mhz']:g} MHz"] = found["accelerator_tokens_per_second"]
     rows = [[name, round(rate), workload.gops(rate)] for name, rate in rates.items()]
-    alone, helped = found["seconds_per_character"], found["accelerated_seconds_per_character"]
     return (
         f"{tabulate(rows, ['the network alone', 'tokens a second', 'GOP/s'], intfmt=',', floatfmt=',.1f')}\n"
         f"The accelerator would be {found['speed_up']:.0f} times the fastest path on {found['threads']} thread(s). "
-        f"The paper reports {paper.GOPS} GOP/s, and {paper.TIMES_ITS_CPU} times an i7-8700K.\n"
-        f"From text to events, encoder included, a character takes {alone * 1e3:.2f} ms here, and would take "
-        f"{helped * 1e3:.2f} ms with the accelerator: {alone / helped:.2f} times as fast."
+        f"The paper reports {paper.GOPS} GOP/s, and {paper.TIMES_ITS_CPU} times an i7-8700K."
     )
 
 
@@ -73,18 +63,6 @@ def _paths() -> dict[str, float]:
                 raise
             raise InputError(f"torch.compile needs g++ and Python's headers: {str(error).splitlines()[0]}") from error
     return rates
-
-
-def _text_to_events() -> dict[str, float]:
-    """The shipped model, as `cee extract` runs it."""
-    model = load_text_model()
-    texts = list(islice(cycle(model.front_end.samples), SENTENCES))
-    characters, vectors = sum(map(len, texts)), model.encode(texts)
-    network = _seconds(partial(model.integer_logits, vectors)) - _seconds(partial(model.tokens, vectors))
-    return {
-        "seconds_per_character": _seconds(partial(model.extract, texts)) / characters,
-        "network_seconds_per_character": network / characters,
-    }
 
 
 def _seconds(work: Callable[[], object]) -> float:

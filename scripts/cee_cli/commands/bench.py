@@ -1,4 +1,4 @@
-"""`cee bench`: the hardware, the speed of checking and this machine's processor, each beside its peers."""
+"""`cee bench`: text to events, the hardware, the speed of checking and this processor, each beside its peers."""
 
 import json
 import math
@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from cee_cli import outputs
-from cee_cli.benchmarks import checking, hardware, plots, processor
+from cee_cli.benchmarks import checking, hardware, plots, processor, text_to_events
 from cee_host import design
 from cee_model.errors import InputError
 from cee_model.folder import SHIPPED
@@ -16,8 +16,11 @@ from cee_tb.toolchain.runner import SimulationError
 
 
 def run(args: Namespace) -> bool:
-    if not 0 < args.mhz < math.inf:
-        raise InputError(f"--mhz must be a positive number, not {args.mhz}")
+    for option, mhz in (("--mhz", args.mhz), ("--engine-mhz", args.engine_mhz)):
+        if not 0 < mhz < math.inf:
+            raise InputError(f"{option} must be a positive number, not {mhz}")
+    if args.corpus and args.only not in (None, "text"):
+        raise InputError(f"--corpus is for the part from text to events, which --only {args.only} leaves out")
     if args.plots:
         if args.only not in (None, "hardware"):
             raise InputError(f"--plots draws the hardware's figures, which --only {args.only} leaves out")
@@ -25,7 +28,8 @@ def run(args: Namespace) -> bool:
         for figure in ("overlap.png", "throughput.png", "sigmoid.png"):
             outputs.check_writable(args.plots / figure, SHIPPED, design.RTL)
     parts: dict[str, tuple[Callable[[], Any], Callable[[Any], str]]] = {
-        # First, since it is the one that may lack something.
+        # These two come first, since they may lack something.
+        "text": (partial(text_to_events.measure, args.engine_mhz, args.corpus), text_to_events.describe),
         "processor": (partial(processor.measure, args.mhz), processor.describe),
         "hardware": (partial(hardware.measure, args.mhz), hardware.describe),
         "checking": (checking.measure, checking.describe),

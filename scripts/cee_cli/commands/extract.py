@@ -29,9 +29,7 @@ def run(args: Namespace) -> bool:
     def on_rtl(texts: Sequence[str]) -> Tensor:
         return rtl_logits(model, folder, args.backend, texts)[0]
 
-    backend = (
-        on_rtl if args.backend in SIMULATED else {"model": None, "integer": model.all_integer_logits}[args.backend]
-    )
+    backend = {"model": None, "integer": model.all_integer_logits, **dict.fromkeys(SIMULATED, on_rtl)}[args.backend]
 
     try:
         for batch in _input(args):

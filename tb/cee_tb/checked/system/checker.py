@@ -45,9 +45,10 @@ class SystemChecker(AcceleratorChecker):
     async def check_chunks(self) -> None:
         job, read = self.job, set()
         for batch, sentences, cost in zip(job.batches, job.sentences, job.costs, strict=True):
-            for self._source in await self._encode(batch, sentences, cost.cycles):
-                await self.check_chunk(self._source.characters)
-                read |= {*self._source.characters}
+            for written in await self._encode(batch, sentences, cost.cycles):
+                self._source = written
+                await self.check_chunk(written.characters)
+                read |= {*written.characters}
         self._source = None
         for numbers in self.chunks():  # what is in no sentence has a token of zeros
             if unread := [number for number in numbers if number not in read]:
