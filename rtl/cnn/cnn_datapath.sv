@@ -38,13 +38,21 @@ module cnn_datapath #(
   assign {what, where} = {setup, run};
   assign {depthwise, largest} = {what.depthwise, what.largest};
 
-  // From memory
-  logic [CU_NUM*16-1:0] beat;
-  logic [6:0] put_beat;
+  // From memory, with a register on the way to the buffers, which lie far apart
+  logic [CU_NUM*16-1:0] gathered, beat;
+  logic [511:0] word;
+  logic [23:0] place;
+  logic [6:0] put_beat, put_q;
+  logic [5:0] part;
   gatherer #(.WIDTH(CU_NUM * 16 / WORDS), .COUNT(WORDS)) u_gatherer (
-      .clk, .valid(put != '0), .piece(put_word[CU_NUM*16/WORDS-1:0]), .whole(beat)
+      .clk, .valid(put != '0), .piece(put_word[CU_NUM*16/WORDS-1:0]), .whole(gathered)
   );
-  assign put_beat = 32'(put_place) % WORDS == WORDS - 1 ? put : '0;
+  always_ff @(posedge clk) begin
+    {put_q, place, part} <= {put, put_place, put_part};
+    put_beat <= 32'(put_place) % WORDS == WORDS - 1 ? put : '0;
+    if (put != '0 && !put[cnn_pkg::TARGET_WEIGHTS]) beat <= gathered;
+    if (put != '0) word <= put_word;
+  end
 
   logic [CU_NUM-1:0] rows;
   logic [VEC_SIZE-1:0] columns;
@@ -53,8 +61,8 @@ module cnn_datapath #(
   logic [15:0] entry;
   logic transposed;
   weight_router #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM)) u_router (
-      .put_weights(put[cnn_pkg::TARGET_WEIGHTS]), .put_keys(put_beat[cnn_pkg::TARGET_KEYS]),
-      .put_values(put_beat[cnn_pkg::TARGET_VALUES]), .place(put_place), .part(put_part), .word(put_word), .*
+      .put_weights(put_q[cnn_pkg::TARGET_WEIGHTS]), .put_keys(put_beat[cnn_pkg::TARGET_KEYS]),
+      .put_values(put_beat[cnn_pkg::TARGET_VALUES]), .*
   );
 
   // The windows
@@ -71,7 +79,7 @@ module cnn_datapath #(
   logic [VEC_SIZE*16-1:0] vector;
   logic [TAPS*CU_NUM*16-1:0] beats;
   input_buffer #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .DEPTH(INPUT_DEPTH)) u_inputs (
-      .write(put_beat[cnn_pkg::TARGET_INPUT]), .write_address(INPUT'(32'(put_place) / WORDS)), .write_data(beat),
+      .write(put_beat[cnn_pkg::TARGET_INPUT]), .write_address(INPUT'(32'(place) / WORDS)), .write_data(beat),
       .s_valid(step_valid), .s_beat(step_beat[INPUT-1:0]), .s_part(step_part), .s_inside(step_inside), .*
   );
 
@@ -92,8 +100,8 @@ module cnn_datapath #(
   logic [VEC_SIZE*16-1:0] result;
   logic result_valid, result_last;
   finisher #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .OPERAND_DEPTH(OPERAND_DEPTH)) u_finisher (
-      .put_operand(put_beat[cnn_pkg::TARGET_OPERAND]), .put_channels(put[cnn_pkg::TARGET_CHANNELS]),
-      .put_table(put[cnn_pkg::TARGET_TABLE]), .place(put_place), .word(put_word),
+      .put_operand(put_beat[cnn_pkg::TARGET_OPERAND]), .put_channels(put_q[cnn_pkg::TARGET_CHANNELS]),
+      .put_table(put_q[cnn_pkg::TARGET_TABLE]),
       .s_valid(sums_valid), .s_sums(sums), .s_excess(excess), .s_window(window),
       .m_valid(result_valid), .m_last(result_last), .m_vector(result), .*
   );
@@ -115,6 +123,6 @@ module cnn_datapath #(
       .m_valid(range_valid), .m_ready(range_ready), .m_word(range_word), .m_last(unused_last)
   );
 
-  logic [cnn_pkg::SETUP_BITS+cnn_pkg::RUN_BITS+54:0] unused;
-  assign unused = {what, where, put_beat, entry, step_entry, step_beat};
+  logic [cnn_pkg::SETUP_BITS+cnn_pkg::RUN_BITS+61:0] unused;
+  assign unused = {what, where, put_beat, put_q, entry, step_entry, step_beat};
 endmodule

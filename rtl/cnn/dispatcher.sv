@@ -31,7 +31,7 @@ module dispatcher #(
 
   logic [25:0] loads_q, passes_q, after_q;
   logic [BODY-1:0] body_q;
-  logic set_up_q, valid_q, load_q, in_turn_q, answerable_q, good;
+  logic set_up_q, valid_q, load_q, in_turn_q, has_passes_q, has_loads_q, good;
 
   always_ff @(posedge clk) begin
     if (descriptor_valid) begin
@@ -40,7 +40,8 @@ module dispatcher #(
       fold_q       <= folded(descriptor);
       load_q       <= header.opcode == cnn_pkg::OPCODE_LOAD;
       in_turn_q    <= header.opcode == (set_up_q ? cnn_pkg::OPCODE_RUN : cnn_pkg::OPCODE_SETUP);
-      answerable_q <= header.after <= (header.opcode == cnn_pkg::OPCODE_LOAD ? passes_q : loads_q);
+      has_passes_q <= header.after <= passes_q;
+      has_loads_q  <= header.after <= loads_q;
     end
 
     if (rst) begin
@@ -55,17 +56,14 @@ module dispatcher #(
     end
   end
 
-  assign good = fold_q == cnn_pkg::MAGIC && answerable_q && (load_q || in_turn_q);
+  assign good = fold_q == cnn_pkg::MAGIC && (load_q ? has_passes_q : has_loads_q && in_turn_q);
 
-  logic [1:0] unused_ready;
-  logic [$clog2(DEPTH):0] unused_loads, unused_passes;
-  stream_fifo #(.WIDTH(26 + cnn_pkg::LOAD_BITS), .DEPTH(DEPTH)) u_loads (
-      .clk, .rst, .s_valid(valid_q && good && load_q), .s_ready(unused_ready[0]),
-      .s_data({after_q, body_q[cnn_pkg::LOAD_BITS-1:0]}),
-      .m_valid(load_valid), .m_ready(load_ready), .m_data({load_after, load_fields}), .level(unused_loads)
+  descriptor_queue #(.WIDTH(26 + cnn_pkg::LOAD_BITS), .DEPTH(DEPTH)) u_loads (
+      .clk, .rst, .s_valid(valid_q && good && load_q), .s_data({after_q, body_q[cnn_pkg::LOAD_BITS-1:0]}),
+      .m_valid(load_valid), .m_ready(load_ready), .m_data({load_after, load_fields})
   );
-  stream_fifo #(.WIDTH(27 + BODY), .DEPTH(DEPTH)) u_passes (
-      .clk, .rst, .s_valid(valid_q && !(good && load_q)), .s_ready(unused_ready[1]), .s_data({!good, after_q, body_q}),
-      .m_valid(pass_valid), .m_ready(pass_ready), .m_data({pass_bad, pass_after, pass_fields}), .level(unused_passes)
+  descriptor_queue #(.WIDTH(27 + BODY), .DEPTH(DEPTH)) u_passes (
+      .clk, .rst, .s_valid(valid_q && !(good && load_q)), .s_data({!good, after_q, body_q}),
+      .m_valid(pass_valid), .m_ready(pass_ready), .m_data({pass_bad, pass_after, pass_fields})
   );
 endmodule

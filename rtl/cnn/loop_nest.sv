@@ -1,7 +1,7 @@
 // Counts through nested loops, the innermost first. After the last step it is back at the first.
 module loop_nest #(
     parameter int LOOPS = 3,
-    parameter int WIDTH = 2   // bits of a count
+    parameter int WIDTH = 2   // bits of a count, from 2
 ) (
     input  logic                   clk,
     input  logic                   start,
@@ -9,18 +9,22 @@ module loop_nest #(
     input  logic                   step,
     output logic [      LOOPS-1:0] ends     // this step is the last of that loop, and of all inside it
 );
-  logic [LOOPS-1:0] last_q, reached;
+  // `ends` steers many registers, so it is one itself. For that each loop knows a turn ahead when it will be at its last.
+  logic [LOOPS-1:0] last_q, next_last, reached;
   assign reached = LOOPS'({ends, 1'b1});
 
   for (genvar i = 0; i < LOOPS; i++) begin : g_loop
     logic [WIDTH-1:0] count, left_q;
+    logic soon_q;
     assign count = counts[i*WIDTH+:WIDTH];
-    assign ends[i] = &last_q[i:0];
+    assign next_last[i] = start ? count == '0 : reached[i] ? soon_q : last_q[i];
 
-    always_ff @(posedge clk)
+    always_ff @(posedge clk) begin
       if (start || (step && reached[i])) begin
-        left_q    <= start || last_q[i] ? count : left_q - 1'b1;
-        last_q[i] <= start || last_q[i] ? count == '0 : left_q == WIDTH'(1);
+        left_q <= start || last_q[i] ? count : left_q - 1'b1;
+        soon_q <= start || last_q[i] ? count >> 1 == '0 : left_q == WIDTH'(2);
       end
+      if (start || step) {last_q[i], ends[i]} <= {next_last[i], &next_last[i:0]};
+    end
   end
 endmodule

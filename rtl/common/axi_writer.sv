@@ -53,9 +53,7 @@ module axi_writer #(
       .m_valid(word_valid), .m_ready(sending && m_axi_wready), .m_data(m_axi_wdata), .level
   );
 
-  assign sending = beats_q != '0;
   assign m_axi_wvalid = sending && word_valid;
-  assign m_axi_wlast = beats_q == SIZE'(1);
   assign sent = m_axi_wvalid && m_axi_wready;
 
   assign burst_ready = !halt && !open_q[LEVEL-1] && (!m_axi_awvalid || m_axi_awready)
@@ -74,12 +72,16 @@ module axi_writer #(
     if (rst) begin
       m_axi_awvalid <= 1'b0;
       beats_q       <= '0;
+      sending       <= 1'b0;
+      m_axi_wlast   <= 1'b0;
       open_q        <= '0;
       fault         <= 2'b00;
     end else begin
       m_axi_awvalid <= issue || (m_axi_awvalid && !m_axi_awready);
-      beats_q <= issue ? burst_count : beats_q - SIZE'(sent);
-      open_q <= open_q + LEVEL'(issue) - LEVEL'(m_axi_bvalid);
+      beats_q <= issue ? burst_count : sent ? beats_q - 1'b1 : beats_q;
+      sending <= issue || (sent ? beats_q != SIZE'(1) : beats_q != '0);
+      m_axi_wlast <= issue ? burst_count == SIZE'(1) : sent ? beats_q == SIZE'(2) : beats_q == SIZE'(1);
+      if (issue != m_axi_bvalid) open_q <= m_axi_bvalid ? open_q - 1'b1 : open_q + 1'b1;
       if (m_axi_bvalid && m_axi_bresp[1] && !fault[1]) fault <= m_axi_bresp;
     end
 endmodule

@@ -19,14 +19,16 @@ module stream_fifo #(
     $error("stream_fifo: DEPTH must be a power of two from 2");
   end
 
-  logic [WIDTH-1:0] ram[DEPTH];
+  (* no_rw_check *) logic [WIDTH-1:0] ram[DEPTH];  // a word is never read while it is written
   logic [LEVEL_WIDTH-2:0] write_q, read_q;
-  logic push, pop, fetch;
+  logic push, pop, fetch, stored_q, stored, several;  // the RAM has a word, or more than one, that is still to be read
 
   assign s_ready = !level[LEVEL_WIDTH-1];
   assign push = s_valid && s_ready;
   assign pop = m_valid && m_ready;
-  assign fetch = level != LEVEL_WIDTH'(m_valid) && (!m_valid || m_ready);
+  assign fetch = stored_q && (!m_valid || m_ready);
+  assign stored = level != LEVEL_WIDTH'(m_valid);
+  assign several = stored && level != (m_valid ? LEVEL_WIDTH'(2) : LEVEL_WIDTH'(1));
 
   always_ff @(posedge clk) begin
     if (push) ram[write_q] <= s_data;
@@ -35,14 +37,12 @@ module stream_fifo #(
 
   always_ff @(posedge clk)
     if (rst) begin
-      write_q <= '0;
-      read_q  <= '0;
-      level   <= '0;
-      m_valid <= 1'b0;
+      {write_q, read_q, level, stored_q, m_valid} <= '0;
     end else begin
       if (push) write_q <= write_q + 1'b1;
       if (fetch) read_q <= read_q + 1'b1;
-      level   <= level + LEVEL_WIDTH'(push) - LEVEL_WIDTH'(pop);
-      m_valid <= fetch || (m_valid && !m_ready);
+      if (push != pop) level <= push ? level + 1'b1 : level - 1'b1;
+      stored_q <= push || (fetch ? several : stored);
+      m_valid  <= fetch || (m_valid && !m_ready);
     end
 endmodule
