@@ -2,63 +2,43 @@
 
 import pytest
 
-pytestmark = pytest.mark.signoff
-
 # The block, some text of it, and what replaces that.
 BUGS = {
-    "ties round down in lane 31": (
-        "rescale",
-        "+ addends_q[i*WIDTH+:WIDTH];",
-        "+ addends_q[i*WIDTH+:WIDTH] - WIDTH'(i == 31);",
+    "ties round down in lane 15": ("rescale", "NEAR'(1 << (GUARD - 1))", "NEAR'((1 << (GUARD - 1)) - (i == 15))"),
+    "a leaky line takes zero too in lane 9": ("activation", "&& z < 0", "&& z < (i == 9 ? 1 : 0)"),
+    "the weights wrap at 1024": ("weight_row", ".read_address(read_entry)", ".read_address(read_entry % 1024)"),
+    "the last tap pads with minus one": (
+        "input_buffer",
+        "in_bounds[t] ?",
+        "t == 3 && !in_bounds[t] && !largest ? BEAT'(16'hFFFF) : in_bounds[t] ?",
     ),
-    "one weight bank wraps at 1024": ("convolver", "ram[read_q]", "ram[b == 5 ? read_q % 1024 : read_q]"),
-    "lane 30 misses the block above": (
-        "lrn",
-        "+ ENERGY'(squares_q[(i+4)*SQUARE+:SQUARE])",
-        "+ (i == 30 ? '0 : ENERGY'(squares_q[(i+4)*SQUARE+:SQUARE]))",
+    "a calibration misses the last lane": ("sum_corrector", "(calibrated ?", "(calibrated && i != 15 ?"),
+    "the 16th value of an entry fills it": ("weight_router", "pixel % VEC_SIZE != 0", "pixel % VEC_SIZE % 15 != 0"),
+    "a total of 47 bits gets too small an exponent": (
+        "total_splitter",
+        "if (needs_1[e])",
+        "if (needs_1[e] && e != 23)",
     ),
-    "a lone padding word is a zero": (
-        "pooler",
-        "(s_padding && !average)",
-        "(s_padding && !average && !(s_first && s_last))",
-    ),
-    "relu passes a gated minus one in lane 19": (
-        "activation",
-        "relu && y[i*16+15] ?",
-        "relu && y[i*16+15] && !(i == 19 && gated && &y[i*16+:16]) ?",
-    ),
-    "a 7x7 window loses its last tap": (
-        "window_buffer",
-        "!(x_in_bounds && y_in_bounds)",
-        "!(x_in_bounds && y_in_bounds) || (next_x && window[63:56] == 7 && window[31:24] == 7)",
-    ),
+    "the last tap sees one column too many": ("scanner", "x + 16'(t) <", "x + 16'(t == 3 ? 2 : t) <"),
     "the last place is lost as a stall ends": (
         "reserved_fifo",
         ".s_ready(unused_ready),",
         ".s_ready(unused_ready), .s_valid(s_valid && !(m_ready && unused_level == DEPTH - 1)),",
     ),
-    "an operand row over 256 words ends early": (
-        "row_fetcher",
-        "column_q == (for_operand ? operand_words : input_words)",
-        "for_operand ? column_q[7:0] == operand_words[7:0] : column_q == input_words",
-    ),
-    "a row buffer one word too full is legal": ("pass_checker", "32'(INPUT_DEPTH)", "32'(INPUT_DEPTH + 1)"),
-    "relu and an average drop the residual": (
-        "cnn_datapath",
-        "pass.add ? operand",
-        "pass.add && !(pass.relu && pass.average) ? operand",
-    ),
     "a full burst drops its last byte": (
         "cnn_engine",
         "assign m_axi_wstrb = '1;",
-        """logic [7:0] beat_q;
-        always_ff @(posedge clk)
-          if (rst || (m_axi_wvalid && m_axi_wready)) beat_q <= rst || m_axi_wlast ? 0 : beat_q + 1;
-        assign m_axi_wstrb = {beat_q != 15, {63{1'b1}}};""",
+        "assign m_axi_wstrb = {!(m_axi_wlast && m_axi_awlen == 15), {63{1'b1}}};",
     ),
 }
 
 
+@pytest.mark.signoff
 @pytest.mark.parametrize("bug", BUGS.values(), ids=[name.replace(" ", "-") for name in BUGS])
 def test_the_blocks_bench_catches(bug, catch_bug):
     assert catch_bug(*bug).startswith(bug[0])
+
+
+def test_each_bug_still_has_its_place_in_the_rtl(edited_rtl):
+    for block, old, _ in BUGS.values():
+        edited_rtl(block, old, old)
