@@ -15,6 +15,7 @@ from cee_host.cnn.cycles import predict
 from cee_host.cnn.engine import Engine
 from cee_host.layout import WORD
 from cee_model.errors import InputError
+from cee_model.support.progress import progress
 from cee_model.text import TextModel
 from cee_model.text.encoder_layers import resized
 from cee_model.text.integer_encoder import Batch
@@ -53,7 +54,7 @@ class SystemJob(DgcnnJob):
     def reading(cls, reader: TextModel, texts: Sequence[str], scratch: Path, **options: Any) -> "SystemJob":
         """`reader` is the model in the folder `options["model"]`. The job's input goes into `scratch`."""
         encoder, tokens = reader.integer_encoder, scratch / "tokens.npy"
-        np.save(tokens, encoder.tokens(texts).numpy())
+        np.save(tokens, encoder.tokens(texts, "encoding").numpy())
         return cls(input=tokens, batches=list(map(encoder.batch, encoder.groups(texts))), **options)
 
     @property
@@ -68,7 +69,7 @@ class SystemJob(DgcnnJob):
 
     @cached_property
     def costs(self) -> list[Cost]:
-        programs = map(self.program, self.batches)
+        programs = map(self.program, progress(self.batches, "compiling the encoder"))
         return [Cost(sum(predict(each, self.memory_latency)), len(each.passes), each.words) for each in programs]
 
     @property
