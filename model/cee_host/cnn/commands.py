@@ -70,6 +70,7 @@ class Pass:
     places: Places
     after: int  # loads
     reduction: Fields | None = None  # then its columns are the blocks of a pixel, and its rows are the pixels
+    stands_for: float = 1  # passes like it; only a sketch leaves any out
 
     @property
     def counts(self) -> tuple[int, int, int, int]:

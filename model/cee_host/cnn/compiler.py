@@ -32,22 +32,30 @@ def check_batch(images: int) -> None:
 
 class Program:
     def __init__(
-        self, network: Network, engine: Engine, images: int, rtl: Path = design.RTL, token_major: bool = False
+        self,
+        network: Network,
+        engine: Engine,
+        images: int,
+        rtl: Path = design.RTL,
+        token_major: bool = False,
+        sketch: bool = False,
     ) -> None:
         """Refuses a network that passes a limit, naming each layer. The weights are not touched yet.
 
-        With `token_major`, each output has all the channels of one pixel together.
+        With `token_major`, each output has all the channels of one pixel together. A `sketch` leaves out passes that
+        are like others: it cannot run, but its cycles can be predicted far sooner.
         """
         self.engine, self.images, self.layout = engine, images, Layout.of(rtl)
+        self.sketch = sketch
         self.network, self._unfoldings = unfolded(network, engine)
         tensors = allocate(self.network, engine, images, token_major)
         tensor_words = self._checked(max(each.start + each.words for each in tensors.values()))
 
-        self._parameters, schedule, refusals = Parameters(engine, self.layout), Schedule(engine, tensor_words), []
+        self._parameters = Parameters(engine, self.layout)
+        schedule, refusals = Schedule(engine, tensor_words, sketch), []
         for index, layer in enumerate(self.network.layers):
             try:
-                for sweep in Lowering(layer, tensors, self._parameters).sweeps():
-                    schedule.add(index, sweep)
+                schedule.add(index, list(Lowering(layer, tensors, self._parameters).sweeps()))
             except InputError as error:
                 refusals.append(f"layer {layer.name}: {error}")
         if refusals:
@@ -64,6 +72,7 @@ class Program:
     @cached_property
     def image(self) -> bytes:
         """The start of the arena, up to the inputs."""
+        assert not self.sketch
         constants = [self.tensors[name].pack(values) for name, values in self.network.constants.items()]
         gap = bytes((self.tensor_start - self.parameter_start - self._parameters.words) * WORD)
         descriptors = b"".join(self._descriptors()).ljust(self.parameter_start * WORD, b"\0")

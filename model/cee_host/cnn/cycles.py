@@ -28,7 +28,7 @@ def predict(program: Program, latency: int = MEMORY_LATENCY) -> list[int]:
             loads_done.append(read)
         else:
             done = max(done + _PASS_TURN, loads_done[each.after] + 2) + _pass_cycles(each, engine, latency)
-            layers[each.layer] += done - passes_done[-1]
+            layers[each.layer] += round((done - passes_done[-1]) * each.stands_for)
             passes_done.append(done)
     return layers
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from cee_model.cnn.network import SEGMENTS
 
 
 class Schedule:
-    def __init__(self, engine: Engine, tensor_words: int) -> None:
+    def __init__(self, engine: Engine, tensor_words: int, sketch: bool = False) -> None:
         self.engine, self.loads, self.passes = engine, 0, 0
         self.commands: list[Load | Pass] = []
         depths = {"input": engine.input_depth, "operand": engine.operand_depth, "weights": engine.weight_depth}
@@ -26,15 +26,26 @@ class Schedule:
         self._rings = {target: Ring(depth) for target, depth in depths.items()}
         self._written_after = np.zeros(tensor_words, np.int32)  # passes, for each word
         self._waiting: list[Load] = []  # for the next pass
+        self._sketch, self._stands_for = sketch, 1.0
         self._layer = self._floor = 0  # the loads so far have waited for this many passes
 
-    def add(self, layer: int, sweep: Sweep) -> None:
-        self._layer = layer
-        for patch, groups in tiled(sweep):
-            for reduction in sweep.reductions:
-                self._add_pass(sweep, patch, groups[0], reduction)
-            for tiles in groups:
-                self._add_pass(sweep, patch, tiles)
+    def add(self, layer: int, sweeps: Sequence[Sweep]) -> None:
+        self._layer, heads = layer, isinstance(sweeps[0].weights, Borrowed)  # only a product's sweeps are all alike
+        for index, repeats in self._sampled([1] * len(sweeps), heads):
+            sweep = sweeps[index]
+            patches = list(tiled(sweep))
+            for place, share in self._sampled([patch.pixels for patch, _ in patches]):
+                (patch, groups), self._stands_for = patches[place], repeats * share
+                for reduction in sweep.reductions:
+                    self._add_pass(sweep, patch, groups[0], reduction)
+                for tiles in groups:
+                    self._add_pass(sweep, patch, tiles)
+
+    def _sampled(self, sizes: Sequence[int], alike: bool = True) -> list[tuple[int, float]]:
+        """The pieces to schedule, each with how many it stands for. In a sketch, the second serves until the last."""
+        if self._sketch and alike and len(sizes) > 3:
+            return [(0, 1), (1, sum(sizes[1:-1]) / sizes[1]), (len(sizes) - 1, 1)]
+        return [(index, 1) for index in range(len(sizes))]
 
     def _add_pass(self, sweep: Sweep, patch: Patch, tiles: range, reduction: Fields | None = None) -> None:
         words = self.engine.slot_words
@@ -48,7 +59,7 @@ class Schedule:
         loads, self._waiting = sorted(self._waiting, key=lambda load: load.after), []
         self._floor = max([self._floor, *(load.after for load in loads)])
         self.loads, self.passes = self.loads + len(loads), self.passes + 1
-        added = Pass(self._layer, sweep, patch, tiles, places, self.loads, reduction)
+        added = Pass(self._layer, sweep, patch, tiles, places, self.loads, reduction, self._stands_for)
         self.commands += [*loads, added]
         if not reduction:
             self._region(added.target, added.counts[::-1])[...] = self.passes
@@ -61,7 +72,7 @@ class Schedule:
         claim = self._claim(target, (source, count), count)
         if claim.fresh:
             cuts = sorted({0, count, *(max(offset, 0) for offset, passes in claim.fences if passes > self._floor)})
-            for start, end in zip(cuts, cuts[1:], strict=False):
+            for start, end in pairwise(cuts):
                 place, size = (claim.start + start) * words, (end - start) * words
                 self._waiting.append(Load(target, place, source + start * words, size, claim.free_after(end)))
         return claim.start

@@ -52,3 +52,18 @@ def test_a_network_of_the_onnx_package(path):
 @pytest.mark.parametrize(("body", "constants"), AWKWARD.values(), ids=AWKWARD)
 def test_an_awkward_shape(write_onnx, body, constants):
     check_compiles(write_onnx(body, **constants))
+
+
+@pytest.mark.parametrize(
+    ("body", "constants"),
+    [
+        AWKWARD["ResNet's block at 720p"],
+        ("t = Transpose<perm=[0,1,3,2]>(x) k = MatMul(x, t) p = Softmax(k) y = MatMul(p, x)", {"shape": (12, 100, 32)}),
+    ],
+    ids=["many patches", "many heads"],
+)
+def test_a_sketch_has_the_cycles_of_the_whole_program(write_onnx, body, constants):
+    network = outline(load_onnx(write_onnx(body, **constants)))
+    whole, sketch = (Program(network, Engine.sized(8, 16), 2, sketch=sketch) for sketch in (False, True))
+    assert len(sketch.passes) < len(whole.passes) / 3
+    assert sum(cycles.predict(sketch)) == pytest.approx(sum(cycles.predict(whole)), rel=0.005)

@@ -18,6 +18,8 @@ from cee_model.cnn.quantize import outline
 from cee_model.errors import InputError
 from cee_model.support.progress import progress
 
+SKETCHED_BELOW = 512  # multiply-adds a cycle: smaller arrays take many passes, and seldom wait for memory
+
 
 def run(args: Namespace) -> bool:
     outputs.check_writable(args.plot, args.network)
@@ -36,7 +38,8 @@ def _row(network: Network, vec: int, cu: int, batch: int) -> dict[str, Any]:
     engine = Engine.sized(vec, cu)
     row = {"vec": vec, "cu": cu, "dsps": engine.dsps, "ram_bytes": engine.ram_bytes}
     try:
-        each = sum(cycles.predict(Program(network, engine, batch))) // batch
+        program = Program(network, engine, batch, sketch=engine.macs_per_cycle < SKETCHED_BELOW)
+        each = sum(cycles.predict(program)) // batch
     except InputError as error:
         return row | {"refused": printable(str(error))}
     return row | {"cycles_per_image": each, "utilization": network.macs / (engine.macs_per_cycle * each)}
