@@ -37,8 +37,8 @@ SIMULATORS = ["verilator", "icarus"]
 COSTLY = {
     *("accelerator", "pipeline", "cnn_engine", "cnn_datapath"),  # whole engines, which other tests run at full size
     "delay_line",  # some thirty sets, each of which also runs inside the block that holds it
-    *("loop_nest", "strider", "range_walker"),  # likewise, in the scanner and the loader
-    # The CNN engine's arithmetic: some thirty sets, which the checked runs of the default engine cover together.
+    # The CNN engine's blocks: some forty sets, which the checked runs of the default engine cover together.
+    *("loop_nest", "strider", "range_walker", "descriptor_fetcher", "descriptor_queue", "pass_sequencer", "scanner"),
     *("buffer_ram", "gatherer", "input_buffer", "weight_router", "weight_row", "dot_unit", "convolver"),
     *("part_splitter", "channel_store", "sum_corrector", "scale_selector", "rescale", "table_reader", "activation"),
     *("line_evaluator", "row_reducer", "row_unit", "finisher", "result_packer"),

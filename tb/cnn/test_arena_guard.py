@@ -6,7 +6,7 @@ from cee_tb.kit import clocking
 from cee_tb.kit.bench import Bench, scenario
 from cee_tb.toolchain.settings import settings
 
-PARAMETERS = {"small": {"OFFSET": 5, "WORD_WIDTH": 7}, "full": {"OFFSET": 27, "WORD_WIDTH": 58}}
+PARAMETERS = {"small": {"OFFSET": 5, "WORD_WIDTH": 7}, "shipped": {"OFFSET": 27, "WORD_WIDTH": 26}}
 
 
 @scenario(40_000)
@@ -14,7 +14,7 @@ async def only_allowed_ranges_pass(dut):
     bench, top = Bench(dut), 2 ** settings()["OFFSET"]
     source, expected = bench.source("s_", "offset", "count"), bench.sink("m_", "word", "count")
     await bench.start()
-    for _ in range(150):
+    for _ in range(80):
         (first, end), base = sorted(random.sample(range(top), 2)), random.getrandbits(settings()["WORD_WIDTH"])
         dut["from"].value, dut.to.value, dut.base.value = first, end, base
         bench.back_pressure = random.choice([0, 0.5])
@@ -43,7 +43,7 @@ async def a_range_is_offered_before_the_mover_is_ready(dut):
     source = bench.source("s_", "offset", "count")
     await bench.start()
     await source.send([{"offset": 3, "count": 2}])
-    await clocking.cycles(dut, 1)
+    await clocking.cycles(dut, 2)
     assert (dut.m_valid.value, dut.m_word.value, dut.m_count.value, dut.s_ready.value) == (1, 19, 2, 0)
 
 

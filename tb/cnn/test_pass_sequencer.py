@@ -1,70 +1,92 @@
 import itertools
 import random
 
-from cocotb.triggers import FallingEdge, ReadOnly
-
+from cee_host.cnn.engine import constant
 from cee_tb.kit import clocking
-from cee_tb.kit.bench import scenario
+from cee_tb.kit.bench import Bench, scenario
+from cee_tb.kit.stepping import chance, cycle, noise, short_of
+from cee_tb.toolchain.settings import settings
 
-PARAMETERS = {"4-bit": {"BITS": 4}}
-FLAGS = {"fetching", "loading", "running", "draining", "clear_reader", "finished", "bad_descriptor"}
-
-
-def program(now):
-    """Yields each cycle's flags, pass and newly asked range. It goes on with that cycle's inputs in `now`."""
-
-    def until(signal, count, flags, index, ask=None):
-        while count:
-            yield flags, index, ask
-            count, ask = count - now[signal], None
-
-    yield from until("launch", 1, set(), None)
-    for index in range(now["passes"]):
-        yield from until("word_valid", 1, {"fetching"}, index, (index, 1))
-        yield from [(set(), index, None)] * 4
-        if not now["legal"]:
-            yield from itertools.repeat(({"bad_descriptor"}, index, None))
-        yield from until(
-            "word_valid", now["parameter_words"], {"loading"}, index, (now["parameters"], now["parameter_words"])
-        )
-        yield from until("written", 1, {"running"}, index)
-        yield from until("reader_quiet", 1, {"draining"}, index)
-        yield {"draining", "clear_reader"}, index, None
-    yield from itertools.repeat(({"finished"}, index, None))
+PARAMETERS = {"small": {"DRAIN": 5}}
+FLAGS = {"pass_ready", "start", "running", "pass_done", "bad_descriptor"}
+PROMPT = 2  # cycles from the count of loads that a pass waits for to its start
 
 
-@scenario(40_000)
-async def passes_follow_each_other(dut):
-    await clocking.start(dut)
-    bits = len(dut.passes)
-    for episode in range(70):
-        now = {name: random.randint(1, random.choice([2, 15])) for name in ("passes", "parameter_words")}
-        cycles = random.choice([random.randint(1, 40), 40 * now["passes"]])
-        now[random.choice([*now])] |= random.choice([0, 1 << random.randrange(bits)])  # a count may be far too long
-        if episode < 2:  # and a few long ones run to their end
-            now = {"passes": 1, "parameter_words": 1, [*now][episode]: min(300, 2**bits - 1)}
-            cycles = 25 * now["passes"] + 2 * now["parameter_words"]
-        now["parameters"], rejects = random.getrandbits(bits), 0.05 * (episode >= 2)
-        steps, asking = program(now), None
-        for _ in range(cycles):
-            flags, index, ask = next(steps)
-            asking = ask or asking
-            await FallingEdge(dut.clk)
-            now |= {name: random.random() < 0.5 for name in ("launch", "ask_ready", "written", "reader_quiet")}
-            now |= {"word_valid": not asking and random.random() < 0.8, "legal": random.random() >= rejects, "rst": 0}
-            for name, value in now.items():
-                dut[name].value = value
-            await ReadOnly()
-            assert {flag for flag in FLAGS if dut[flag].value} == flags
-            assert index is None or dut.pass_index.value == index
-            assert dut.ask_valid.value == bool(asking)
-            assert not asking or (dut.ask_word.value, dut.ask_count.value) == asking
-            asking = None if now["ask_ready"] else asking
-        await FallingEdge(dut.clk)
-        dut.rst.value, dut.launch.value, kept = 1, 1, dut.pass_index.value
-        await clocking.cycles(dut, 2)
-        await ReadOnly()
-        assert dut.pass_index.value == kept, "a reset, even with a launch in it, keeps the index"
+class Sequencer(Bench):
+    """Plays the queue and the datapath, and says which flags each cycle must show."""
+
+    def __init__(self, dut):
+        super().__init__(dut)
+        self.forget()
+
+    def forget(self):
+        self.dut.scanning.value = self.dut.writing.value = 0
+        self.done, self.held = 0, {}
+
+    async def expect(self, *flags, **inputs):
+        dut, junk = self.dut, noise(self.dut, "pass_bad", "pass_after", "pass_fields")
+        await cycle(dut, **junk | {"pass_valid": "pass_ready" not in flags and chance(0.5)} | inputs)
+        assert {flag for flag in FLAGS if dut[flag].value} == {*flags}
+        assert dut.passes_done.value == self.done
+        assert {name: dut[name].value for name in self.held} == self.held
+
+    async def give(self, name, after=0, bad=False):
+        """A SETUP or a RUN."""
+        while chance(0.3):
+            await self.expect("pass_ready")
+        fields = random.getrandbits(constant("SETUP_BITS"))
+        await self.expect("pass_ready", pass_valid=1, pass_bad=bad, pass_after=after, pass_fields=fields, loads_done=0)
+        self.held[name] = fields % 2 ** len(self.dut[name])
+
+    async def run(self, after, waits, scan, writes):
+        """The scan and the writes last so many cycles."""
+        await self.give("setup", random.getrandbits(26))
+        await self.give("run", after)
+        for loads in short_of(after) + [after - 1] * PROMPT if waits else ():
+            await self.expect(loads_done=loads)
+        enough = random.choice([after, random.randint(after, 2**26 - 1)])
+        for _ in range(PROMPT):
+            await self.expect(loads_done=enough)
+        await self.expect("start")
+        for at in range(max(scan + settings()["DRAIN"], writes) + 1):
+            await self.expect("running", scanning=at < scan, writing=at < writes)
+        await self.expect("pass_done")
+        self.done += 1
+
+
+@scenario(30_000)
+async def a_pass_waits_for_its_loads_and_then_for_its_results(dut):
+    bench, drain = Sequencer(dut), settings()["DRAIN"]
+    await bench.start()
+    for after in [2**26 - 1, *(1 << bit for bit in range(26)), *(random.randint(1, 2**26 - 1) for _ in range(104))]:
+        scan = random.randint(1, 4)
+        await bench.run(after, bench.done < 27 or chance(0.3), scan, random.choice([0, scan + drain + chance(0.5) * 3]))
+
+
+@scenario(5_000)
+async def a_bad_descriptor_stops_it_until_the_reset(dut):
+    bench = Sequencer(dut)
+    await bench.start()
+    for good, bad in itertools.product(range(3), ("setup", "run")):
+        for _ in range(good):
+            await bench.run(0, False, 1, 0)
+        await bench.give("setup", bad=bad == "setup")
+        if bad == "run":
+            await bench.give("run", bad=True)
+        for _ in range(10):
+            await bench.expect("bad_descriptor", loads_done=2**26 - 1)
+        await clocking.reset(dut)
+        bench.forget()
+
+
+@scenario(20_000)
+async def a_reset_at_any_cycle_of_a_pass(dut):
+    bench = Sequencer(dut)
+    await bench.start()
+    for after in range(1, settings()["DRAIN"] + 12):
+        await bench.interrupt(bench.run(0, False, 1, 0), after)
+        bench.forget()
+        await bench.run(0, False, 1, 0)
 
 
 def test_pass_sequencer(run_bench):

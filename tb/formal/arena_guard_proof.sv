@@ -18,12 +18,14 @@ module arena_guard_proof #(
       .valid(m_valid), .ready(m_ready), .payload({m_word, m_count}), .fresh(), .*
   );
 
-  logic came, pending_q, allowed;
+  logic came, came_q, pending_q, judged, allowed;
   logic [OFFSET-1:0] offset_q, count_q;  // of the last range that came
   assign came = s_valid && s_ready;
+  assign judged = pending_q && !came_q;
   assign allowed = offset_q >= from && wide_t'(offset_q) + wide_t'(count_q) <= wide_t'(to);
   always_ff @(posedge clk) begin
     if (came) {offset_q, count_q} <= {s_offset, s_count};
+    came_q    <= !rst && came;
     pending_q <= !rst && (came || (pending_q && !(m_valid && m_ready)));
   end
 
@@ -32,14 +34,17 @@ module arena_guard_proof #(
       assume (wide_t'(base) + wide_t'(to) <= wide_t'(1) << WORD_WIDTH);
       if (s_valid) assume (s_count != 0);
 
-      only_allowed: assert (m_valid == (pending_q && allowed));
+      only_allowed: assert (m_valid == (judged && allowed));
       if (m_valid) same_range: assert (m_word == wide_t'(base) + wide_t'(offset_q) && m_count == count_q);
-      if (came && pending_q) none_lost: assert (m_valid && m_ready);
-      reports: assert (violation == (pending_q && !allowed));
+      one_at_a_time: assert (s_ready == !pending_q);
+      reports: assert (violation == (judged && !allowed));
       if (violation) stops: assert (!m_valid && !s_ready);
 
+      inv_checking: assert (dut.checking_q == came_q && (!came_q || (pending_q && count_q != 0)));
+      if (came_q) inv_verdict: assert (dut.allowed == allowed);
+      if (came_q) inv_range: assert (m_word == WORD_WIDTH'(base + offset_q) && m_count == (WORD_WIDTH + 1)'(count_q));
+
       whole_arena: cover (m_valid && offset_q == from && count_q == to - from);
-      back_to_back: cover (came && m_valid);
       too_low: cover (violation && offset_q < from);
       end_wraps: cover (violation && offset_q >= from && OFFSET'(offset_q + count_q) <= to);
     end

@@ -24,11 +24,14 @@ module axi_reader_proof #(
       .valid(m_axi_arvalid), .ready(m_axi_arready), .address(m_axi_araddr), .len(m_axi_arlen),
       .response_valid(m_axi_rvalid), .response(m_axi_rresp),
       .splitter_valid(dut.burst_valid), .splitter_word(dut.burst_word), .splitter_left(dut.u_bursts.left_q),
+      .splitter_count(9'(dut.burst_count)), .splitter_last(dut.u_bursts.last_q),
       .fresh(), .left(), .*
   );
 
   logic came, good;
   logic [COUNT-1:0] asked, owed_q, kept_q;  // words on AR; that memory owes; that are good and not yet passed on
+  int places;
+  assign places = int'(dut.u_fifo.level) + int'(dut.due_q) + int'(dut.free_q);
   assign came  = m_axi_rvalid && m_axi_rready;
   assign good  = came && m_axi_rresp < 2'b10 && fault == 2'b00;
   assign asked = m_axi_arvalid ? COUNT'(words) : '0;
@@ -43,10 +46,11 @@ module axi_reader_proof #(
 
       if (owed_q != 0) no_overflow: assert (m_axi_rready);
       quiet_is_true: assert (quiet == (!m_axi_arvalid && owed_q == 0));
-      only_good_words: assert (dut.level == kept_q && (!m_valid || kept_q != 0));
+      only_good_words: assert (dut.u_fifo.level == kept_q && (!m_valid || kept_q != 0));
 
       inv_due: assert (dut.due_q == owed_q + asked && owed_q <= DEPTH);
-      inv_room: assert (COUNT'(dut.level) + COUNT'(dut.due_q) <= COUNT'(DEPTH));
+      inv_unread: assert (dut.u_fifo.stored_q == (kept_q != m_valid));
+      inv_room: assert (fault == 0 ? places == DEPTH : places <= DEPTH);
       if (m_axi_arvalid) inv_length: assert (words <= BURST);
 
       fills: cover (kept_q == DEPTH);

@@ -25,7 +25,8 @@ module axi_writer_proof #(
   mover_rules #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST)) u_mover (
       .valid(m_axi_awvalid), .ready(m_axi_awready), .address(m_axi_awaddr), .len(m_axi_awlen),
       .response_valid(m_axi_bvalid), .response(m_axi_bresp),
-      .splitter_valid(dut.burst_valid), .splitter_word(dut.burst_word), .splitter_left(dut.u_bursts.left_q), .*
+      .splitter_valid(dut.burst_valid), .splitter_word(dut.burst_word), .splitter_left(dut.u_bursts.left_q),
+      .splitter_count(9'(dut.burst_count)), .splitter_last(dut.u_bursts.last_q), .*
   );
   stream_rules #(.WIDTH(513)) u_w (
       .valid(m_axi_wvalid), .ready(m_axi_wready), .payload({m_axi_wlast, m_axi_wdata}), .fresh(), .*
@@ -54,6 +55,8 @@ module axi_writer_proof #(
 
       inv_beats: assert (dut.beats_q == beats && beats <= dut.level);
       inv_level: assert (dut.level <= DEPTH && (!dut.word_valid || dut.level != 0));
+      inv_unread: assert (dut.u_fifo.stored_q == (dut.level != dut.word_valid));
+      inv_sending: assert (dut.sending == (beats != 0) && m_axi_wlast == (beats == 1));
       inv_open: assert (dut.open_q <= DEPTH && addressed_q <= DEPTH && filled_q <= DEPTH);
       inv_addressed: assert (dut.open_q == addressed_q + m_axi_awvalid);
       inv_filled: assert (dut.open_q == filled_q + m_axi_wvalid);

@@ -22,6 +22,9 @@ module burst_splitter_proof #(
       .burst(m_valid && m_ready), .burst_word(m_word), .burst_count(9'(m_count)),
       .next_d(), .next_q(next), .left_d(), .left_q(left)
   );
+  splitter_state #(.WORD_WIDTH(WORD_WIDTH), .BURST(BURST)) u_state (
+      .valid(!rst && m_valid), .word(m_word), .left(dut.left_q), .count(9'(m_count)), .last(dut.last_q)
+  );
 
   always_comb
     if (!rst) begin

@@ -21,6 +21,8 @@ module mover_rules #(
     input  logic                  splitter_valid,  // the state of the mover's burst splitter
     input  logic [WORD_WIDTH-1:0] splitter_word,
     input  logic [  WORD_WIDTH:0] splitter_left,
+    input  logic [           8:0] splitter_count,
+    input  logic                  splitter_last,
     output logic                  fresh,           // a burst's first cycle on the bus
     output logic [           8:0] words,           // its length
     output logic [  WORD_WIDTH:0] left             // words of the range that no burst has covered
@@ -43,6 +45,11 @@ module mover_rules #(
       .clk, .rst, .range(range_q), .range_word(word_q), .range_count(count_q),
       .burst(fresh), .burst_word(address[ADDR_WIDTH-1:6]), .burst_count(words),
       .next_d(next), .next_q(), .left_d(left), .left_q()
+  );
+
+  splitter_state #(.WORD_WIDTH(WORD_WIDTH), .BURST(BURST)) u_splitter (
+      .valid(!rst && splitter_valid), .word(splitter_word), .left(splitter_left),
+      .count(splitter_count), .last(splitter_last)
   );
 
   always_comb

@@ -1,68 +1,63 @@
-// Passes run in order, each after a legal descriptor and all its parameters. The reader is cleared only when quiet.
+// A pass starts once, with its own descriptors, and only after its loads. It is done only when its pipeline has drained
+// and its output is written. Nothing runs after a bad descriptor.
 module pass_sequencer_proof #(
-    parameter int BITS = 3
+    parameter int DRAIN = 3
 ) (
-    input logic clk, rst, launch, ask_ready, word_valid, legal, written, reader_quiet,
-    input logic [BITS-1:0] passes, parameters, parameter_words
+    input logic clk, rst, pass_valid, pass_bad, scanning, writing,
+    input logic [25:0] pass_after, loads_done,
+    input logic [cnn_pkg::SETUP_BITS-1:0] pass_fields
 );
   // The front end cannot name an enum's values from outside its module.
-  localparam logic [3:0] IDLE = 0, CHECK = 2, REFUSE = 8;
+  localparam logic [2:0] RUN = 1, CHECK = 2, WAIT = 3, START = 4;
 
-  logic finished, bad_descriptor, ask_valid, fetching, loading, running, draining, clear_reader;
-  logic [BITS-1:0] pass_index, ask_word, ask_count;
-  pass_sequencer #(.BITS(BITS)) dut (.*);
-  stream_rules #(.WIDTH(2 * BITS)) u_ask (
-      .valid(ask_valid), .ready(ask_ready), .payload({ask_word, ask_count}), .fresh(), .*
-  );
+  logic pass_ready, start, running, pass_done, bad_descriptor;
+  logic [cnn_pkg::SETUP_BITS-1:0] setup, setup_q;
+  logic [cnn_pkg::RUN_BITS-1:0] run, run_q;
+  logic [25:0] passes_done;
+  pass_sequencer #(.DRAIN(DRAIN)) dut (.*);
 
-  logic launched_q, approved_q, refused_q, written_q, quiet_q, came, verdict;
-  logic [3:0] checking_q;  // the descriptor's way through its register and the checker's three stages
-  logic [BITS-1:0] owed_q, loaded_q, done_q;
-  assign came = word_valid && (fetching || loading);
-  assign verdict = checking_q[3];
+  logic [25:0] after_q, loads_q, done_q;
+  logic [$clog2(DRAIN+2)-1:0] still_q;  // cycles since the scan, up to DRAIN + 1
+  logic [1:0] held_q;  // descriptors of the next pass
+  logic taken, refused_q, started_q, fresh_q, scanning_q, writing_q;
+  assign taken = pass_valid && pass_ready;
   always_ff @(posedge clk) begin
-    launched_q <= !rst && (launched_q || launch);
-    checking_q <= rst ? '0 : {checking_q[2:0], came && fetching};
-    approved_q <= !rst && !clear_reader && (approved_q || (verdict && legal));
-    refused_q  <= !rst && (refused_q || (verdict && !legal));
-    written_q  <= !rst && !clear_reader && (written_q || (running && written));
-    quiet_q    <= draining && reader_quiet;
-    owed_q     <= rst ? '0 : owed_q + (ask_valid && ask_ready ? ask_count : '0) - came;
-    loaded_q   <= approved_q ? loaded_q + came : '0;
-    done_q     <= rst ? '0 : done_q + clear_reader;
+    if (taken && held_q == 0) setup_q <= pass_fields;
+    if (taken && held_q == 1) {after_q, run_q} <= {pass_after, pass_fields[cnn_pkg::RUN_BITS-1:0]};
+    held_q    <= rst || pass_done ? '0 : held_q + taken;
+    refused_q <= !rst && (refused_q || (taken && pass_bad));
+    started_q <= !rst && !pass_done && (started_q || start);
+    still_q   <= start || scanning ? '0 : still_q + (still_q <= DRAIN);
+    loads_q   <= rst ? '0 : loads_done;
+    done_q    <= rst ? '0 : done_q + pass_done;
+    {fresh_q, scanning_q, writing_q} <= {start && !rst, scanning && !rst, writing};
   end
-
-  steady_rule #(.WIDTH(BITS)) u_job (.clk, .free(rst || !launched_q), .value(passes));
-  steady_rule #(.WIDTH(2 * BITS)) u_pass (.clk, .free(rst || !approved_q), .value({parameters, parameter_words}));
 
   always_comb
     if (!rst) begin
-      if (launched_q) assume (passes != 0);
-      if (verdict && legal) assume (parameter_words != 0);
-      if (came) assume (owed_q != 0);
+      assume (loads_done >= loads_q);
+      if (scanning) assume (fresh_q || scanning_q);
 
-      if (fetching) asks_descriptor: assert (ask_word == done_q && ask_count == 1);
-      if (loading) asks_parameters: assert (ask_word == parameters && ask_count == parameter_words);
-      if (!fetching && !loading) leaves_the_reader: assert (!ask_valid && owed_q == 0);
-      if (loading || running) only_if_legal: assert (approved_q);
-      if (running) all_parameters: assert (loaded_q == parameter_words);
+      if (start) not_early: assert (held_q == 2 && loads_q >= after_q);
+      if (start) only_once: assert (!started_q && !refused_q);
+      if (held_q == 2) holds_descriptors: assert (setup == setup_q && run == run_q);
+      if (pass_done) drains: assert (started_q && still_q > DRAIN);
+      if (pass_done) waits_for_writes: assert (!writing_q);
+      flags: assert (pass_ready == (held_q < 2 && !refused_q) && running == (started_q && !pass_done));
       refuses: assert (bad_descriptor == refused_q);
-      drains_when_written: assert (draining == written_q);
-      if (clear_reader) clears_when_quiet: assert (quiet_q && draining);
-      every_pass: assert (finished == (launched_q && done_q == passes));
+      counts: assert (passes_done == done_q);
 
-      inv_state: assert (dut.state_q <= REFUSE && launched_q == (dut.state_q != IDLE));
-      inv_approved: assert (approved_q == (loading || running || draining));
-      if (dut.state_q == CHECK) inv_check: assert (dut.left_q <= 3 && checking_q == 4'b1000 >> dut.left_q);
-      else inv_no_check: assert (checking_q == 0);
-      if (!launched_q) inv_idle: assert (done_q == 0);
-      else if (!finished) inv_index: assert (pass_index == done_q && done_q < passes);
-      if (fetching) inv_fetch: assert (owed_q == BITS'(!ask_valid));
-      if (loading) inv_left: assert (loaded_q < parameter_words && dut.left_q == parameter_words - loaded_q);
-      if (loading) inv_load: assert (ask_valid ? owed_q == 0 && loaded_q == 0 : owed_q == dut.left_q);
+      if (!refused_q) inv_held: assert (held_q == (dut.state_q < CHECK ? dut.state_q : 2));
+      inv_start: assert (start == (dut.state_q == START));
+      if (dut.state_q == RUN) inv_setup: assert (setup == setup_q);
+      if (held_q == 2) inv_after: assert (dut.after_q == after_q);
+      if (dut.state_q == WAIT && dut.allowed_q) inv_allowed: assert (loads_q >= after_q);
+      if (running) inv_drain: assert (dut.drain_q == (still_q > DRAIN ? 0 : DRAIN - still_q) && still_q <= DRAIN + 1);
+      if (fresh_q || scanning_q) inv_scan: assert (running && still_q == 0);
+      inv_started: assert (!(started_q && refused_q));
 
-      two_passes: cover (finished && passes == 2);
-      long_load: cover (running && loaded_q > 2);
-      second_refused: cover (bad_descriptor && pass_index == 1);
+      waits: cover (dut.state_q == WAIT && loads_done < after_q);
+      waits_for_memory: cover (running && still_q > DRAIN);
+      second_refused: cover (bad_descriptor && passes_done == 1);
     end
 endmodule

@@ -27,7 +27,7 @@ module reserved_fifo_proof #(
       if (s_valid) no_overflow: assert (dut.u_fifo.s_ready);
       uses_every_place: assert (may_start == (flying_q + kept_q < DEPTH));
 
-      inv_level: assert (dut.u_fifo.level == kept_q && kept_q >= m_valid);
+      inv_level: assert (dut.u_fifo.level == kept_q && kept_q >= m_valid && dut.u_fifo.stored_q == (kept_q != m_valid));
       inv_promised: assert (dut.u_credits.in_use == int'(flying_q) + int'(kept_q) && dut.u_credits.in_use <= DEPTH);
 
       all_in_flight: cover (flying_q == DEPTH);

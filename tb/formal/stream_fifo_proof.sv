@@ -43,6 +43,7 @@ module stream_fifo_proof #(
       if (waited_q) offers: assert (m_valid);
 
       inv_pointers: assert (dut.write_q == INDEX'(dut.read_q + level - m_valid));
+      inv_unread: assert (dut.stored_q == (level != m_valid));
       inv_stored: assert (&stored);
 
       refuses: cover (s_valid && !s_ready);

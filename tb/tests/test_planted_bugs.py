@@ -39,13 +39,13 @@ BUGS = {
     ),
     "under back-pressure a half-full reader asks for one word too many": (
         *("axi_reader", "shipped"),
-        "- level - due_q",
-        "- level - due_q + LEVEL'(level[LEVEL-2] && !m_ready)",
+        "<= free_q;",
+        "<= free_q + LEVEL'(u_fifo.level[LEVEL-2] && !m_ready);",
     ),
     "the deepest FIFO misses a pop that meets a push into its last place": (
         *("stream_fifo", "shipped-width512-depth1024"),
-        "LEVEL_WIDTH'(pop)",
-        "LEVEL_WIDTH'(pop && !(push && level == 1023))",
+        "if (push != pop)",
+        "if (push != pop || (push && level == 1023))",
     ),
     "beat 512 of a record is counted while it is stalled": (
         *("word_unpacker", "shipped-width256-beats645"),

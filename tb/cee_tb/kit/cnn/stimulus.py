@@ -1,12 +1,20 @@
-"""Small random windows and networks for the benches, made without ONNX or calibration."""
+"""Small networks with random values for the benches, made without ONNX or calibration."""
 
-import itertools
 import random
+from dataclasses import replace
+from typing import Any
 
 import torch
 from numpy.random import Generator
+from torch import Tensor
 
-from cee_model.cnn.network import LRN_SEGMENTS, Conv, Layer, Lrn, Network, Operand, Pair, Pool, Window
+from cee_model.arithmetic import WEIGHT_MAX, WEIGHT_MIN
+from cee_model.cnn import rows
+from cee_model.cnn.graph import Conv, Core, LayerNorm, Operand, Pool, Port, Product, Select, Shape, Softmax, Window
+from cee_model.cnn.network import GUARD, SEGMENTS, SLOPE_FRAC, Layer, Lines, Network
+
+INPUT = "input"
+_SHIFT = 16
 
 
 def any_size(most: int) -> int:
@@ -14,64 +22,66 @@ def any_size(most: int) -> int:
     return random.randint(1, min(most, 2 ** random.randint(1, most.bit_length())))
 
 
-def random_lrn(rng: Generator, reach: int, top: int = 2**24) -> Lrn:
-    base = rng.integers(top, size=LRN_SEGMENTS)
-    return Lrn(reach, torch.tensor(base), torch.tensor(rng.integers(base + 1)))
+class _Layers:
+    """Collects layers whose outputs are about as large as their inputs."""
+
+    def __init__(self, rng: Generator, shape: Shape) -> None:
+        self.rng, self.shapes, self.layers = rng, {INPUT: shape}, list[Layer]()
+
+    def add(self, name: str, source: str, core: Core, shape: Shape, gain: float = 1, **fields: Any) -> None:
+        count = shape[0] * (shape[1] if isinstance(core, Product) else 1)
+        extra = max(int(1 / gain).bit_length() - 1, 0)
+        scale = torch.tensor(self.rng.uniform(0.5, 1, count) * gain * 2 ** (_SHIFT + extra)).long()
+        plain = {"bias": self.values(8, count), "scale": scale, "shift": torch.tensor([_SHIFT + extra])}
+        self.layers.append(Layer(name=name, sources=(source,), core=core, shape=shape, **plain | fields))
+        self.shapes[name] = shape
+
+    def conv(self, name: str, source: str, channels: int, window: Window, groups: int = 1, **fields: Any) -> None:
+        weight = self.values(8, channels, self.shapes[source][0] // groups, *window.kernel).char()
+        gain = fields.pop("gain", 1) / (74 * weight[0].numel() ** 0.5)
+        self.add(name, source, Conv(window, groups, weight), (channels, *window.size), gain, **fields)
+
+    def values(self, bits: int, *shape: int) -> Tensor:
+        return torch.tensor(self.rng.integers(-(1 << bits - 1), 1 << bits - 1, shape))
+
+    def lines(self, count: int) -> Lines:
+        return Lines(self.values(12, count), self.values(SLOPE_FRAC + 1, count))
+
+    def network(self) -> Network:
+        """Every layer is an output, so that none is overwritten."""
+        given, *outputs = (Port(name, name, shape, shape) for name, shape in self.shapes.items())
+        fracs = dict.fromkeys(self.shapes, 8)
+        return Network(inputs=(given,), layers=tuple(self.layers), outputs=tuple(outputs), fracs=fracs)
 
 
-def random_window(size: Pair, most: int, outputs: int) -> Window:
-    """Its numbers are at most `most`, and it may hang far over the input's edges."""
-
-    def pair(low: int) -> Pair:
-        rows, columns = (random.randint(low, random.choice([2, 3, most])) for _ in size)
-        return rows, columns
-
-    return Window((random.randint(1, outputs), random.randint(1, outputs)), pair(1), pair(1), pair(1), pair(0))
-
-
-def random_conv(rng: Generator, inputs: int, outputs: int, window: Window, groups: int = 1) -> Conv:
-    """Its outputs are about as large as its inputs."""
-    weight = torch.tensor(rng.integers(-128, 128, (outputs, inputs // groups, *window.kernel))).char()
-    gain = 2**24 / (74 * weight[0].numel() ** 0.5)
-    scale = torch.tensor(rng.uniform(0.5, 1.5, outputs) * gain).int()
-    return Conv(window, groups, weight, torch.tensor(rng.integers(-(2**16), 2**16, outputs)).int(), scale)
+def first_layers(network: Network, count: int) -> Network:
+    return replace(network, layers=network.layers[:count], outputs=network.outputs[:count])
 
 
 def long_rows(rng: Generator, channels: int, width: int) -> Network:
-    """One residual layer with pooling on three rows, which can be long enough to fill bursts and FIFOs."""
-    conv = random_conv(rng, channels, channels, Window((3, width), (2, 1), padding=(1, 0)))
-    pool = Pool(Window((2, width - 1), (2, 2)), "max")
-    layer = Layer("residual", 0, conv, (channels, 2, width - 1), 8, 1, Operand(0, "add", 22), pool=pool)
-    return Network((channels, 3, width), 8, (layer,))
-
-
-def every_combination(rng: Generator, channels: int) -> Network:
-    """A layer for each choice of core, operand, ReLU and pooling. Each reads the 2x2 input."""
-    pools = [None, Pool(Window((1, 2), (2, 1)), "max"), Pool(Window((2, 1), (1, 2)), "average")]
-    operands = [None, Operand(0, "add", 22), Operand(0, "gate")]
-    layers: list[Layer] = []
-    for lrn, operand, relu, pool in itertools.product((False, True), operands, (False, True), pools):
-        core = random_lrn(rng, 2, 2**21) if lrn else random_conv(rng, channels, channels, Window((2, 2)))
-        shape = (channels, *(pool.window.size if pool else (2, 2)))
-        layers.append(Layer(f"mode {len(layers)}", 0, core, shape, 8, int(not lrn), operand, relu=relu, pool=pool))
-    return Network((channels, 2, 2), 8, tuple(layers))
+    """One residual layer on two rows, which can be long enough to fill bursts and FIFOs."""
+    net = _Layers(rng, (channels, 2, width))
+    net.add("residual", INPUT, Pool(Window((2, width)), "sum"), net.shapes[INPUT], operand=Operand(INPUT, "add"))
+    return net.network()
 
 
 def every_feature(rng: Generator, channels: int) -> Network:
-    """A few hundred cycles through each mode of the datapath, on a 5x4 input."""
-
-    def conv(inputs: int, window: Window, groups: int = 1, outputs: int = channels) -> Conv:
-        return random_conv(rng, inputs, outputs, window, groups)
-
-    full, small = (channels, 4, 3), (channels, 2, 2)
-    overlapping = Pool(Window((2, 2), (3, 2), (2, 1), padding=(1, 0)), "max")
-    dilated, mean = Window((2, 2), (2, 1), dilation=(2, 1), padding=(1, 0)), Pool(Window((1, 1), (2, 2)), "average")
-    layers = (
-        Layer("strided", 0, conv(3, Window((4, 3), (2, 2), (1, 2), padding=(0, 1))), full, 8, 1),
-        Layer("gate", 1, conv(channels, Window((4, 3)), 2), full, 8, 1, Operand(1, "gate")),
-        Layer("lrn", 2, random_lrn(rng, 2, 2**21), small, 8, 0, Operand(1, "add", 22), pool=overlapping),
-        Layer("dilated", 3, conv(channels, dilated), small, 8, 1, relu=True),
-        Layer("near", 4, random_lrn(rng, 1, 2**21), (channels, 1, 1), 8, 0, pool=mean),
-        Layer("last", 5, conv(channels, Window((1, 1)), outputs=3), (3, 1, 1), 8, 1),
-    )
-    return Network((3, 5, 4), 8, layers)
+    """A few thousand cycles through each mode of the datapath, on a 4x3 input. The first three layers need no table."""
+    net, full, row = _Layers(rng, (3, 4, 3)), (channels, 3, 2), (channels, 1, 3)
+    net.conv("strided", INPUT, channels, Window((3, 2), (2, 2), (1, 2), padding=(0, 1)))
+    residual = {"operand": Operand("strided", "add"), "align": GUARD - 1, "low": 0}
+    net.conv("depthwise", "strided", channels, Window((3, 2), (2, 3), padding=(1, 1)), channels, **residual)
+    gate = {"operand": Operand("strided", "multiply"), "shift": torch.tensor([13]), "lines": net.lines(channels)}
+    net.add("gate", "depthwise", Pool(Window((3, 2), (2, 2), padding=(1, 0)), "max"), full, **gate)
+    dilated = Window((3, 1), (2, 1), dilation=(2, 1), padding=(1, -1))
+    net.conv("curve", "gate", channels, dilated, 2 - channels % 2, table=net.lines(SEGMENTS))
+    shuffle = Select(torch.tensor(rng.permutation(channels)), torch.tensor([0]), torch.tensor([2, -1, 1]))
+    net.add("shuffled", "curve", shuffle, row, plane=(1, 3))
+    normalized = rows.layer_norm_fields(channels, 1e-5, 8) | {"lines": Lines(*net.values(10, 2, channels))}
+    net.add("norm", "shuffled", LayerNorm(1e-5), row, **normalized)
+    net.conv("keys", "norm", channels, Window((1, 3)), gain=1 / 16, low=WEIGHT_MIN, high=WEIGHT_MAX)
+    unbiased = {"bias": torch.tensor([0])}
+    net.add("scores", "norm", Product("keys", "keys"), (3, 1, 3), 1 / (128 * channels**0.5), **unbiased)
+    net.add("softmax", "scores", Softmax(), (3, 1, 3), **rows.softmax_fields(11))
+    net.add("attention", "softmax", Product("keys", "values"), row, 1 / 1024, **unbiased)
+    return net.network()
