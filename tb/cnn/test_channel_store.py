@@ -20,7 +20,8 @@ async def each_lane_gets_its_own_channels_bits(dut):
 
     def plan(addresses):
         channels = {address: random_words(128, 4 * words) for address in addresses}
-        for address, word in timetable.each((address, word) for address in addresses for word in range(words)):
+        loads = [(address, word) for address in addresses for word in range(words)]
+        for address, word in timetable.each(random.sample(loads, len(loads))):
             timetable.drive(put=1, place=place(address, word), word=channels[address][4 * word :][:4])
         for address in timetable.each(random.choices(addresses, k=20)):
             timetable.drive(put=1, place=place(near_miss(addresses, depth), random.randrange(words)))

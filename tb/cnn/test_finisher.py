@@ -7,7 +7,7 @@ from cee_host.cnn import modes
 from cee_model.arithmetic import DATA_MAX, DATA_MIN
 from cee_model.cnn import integer, rows, tables
 from cee_model.cnn.graph import Conv, LayerNorm, Operand, Softmax, Window
-from cee_model.cnn.network import Layer, Lines
+from cee_model.cnn.network import Layer
 from cee_tb.kit.bench import scenario
 from cee_tb.kit.cnn.finishing import Finishing
 from cee_tb.kit.cnn.operands import random_lines
@@ -31,7 +31,8 @@ async def linear_layers_in_every_mode(dut):
         {"operand": Operand("z", "add"), "align": 8, "lines": random_lines(rng, channels)},
         {"operand": Operand("z", "multiply")},
         {"table": tables.tabulate(lambda z: z * torch.sigmoid(z / 4096))},
-        {"lines": Lines(corner_biased(rng, channels), corner_biased(rng, channels, 18)), "low": -9999, "high": 9999},
+        {"lines": random_lines(rng, channels), "low": -0x5556, "high": 0x2AAA},
+        {"operand": Operand("z", "add"), "align": 18, "low": -0x2AAB, "high": 0x5555},
     ]
 
     def plan(mode):
@@ -53,6 +54,8 @@ async def linear_layers_in_every_mode(dut):
 async def whole_softmax_and_layer_norm_rows(dut):
     bench = Finishing(dut)
     rng, lanes = bench.timetable.rng, bench.engine.cu_num
+    finest = rows.finest_layer_norm_source(2 * lanes + 3, 1e-5)
+    fracs = iter([2, finest, finest, 10])  # of each LayerNorm's input: its epsilon goes from 1 to the largest
 
     def hard_rows(channels):
         x = corner_biased(rng, (12, channels))
@@ -68,7 +71,7 @@ async def whole_softmax_and_layer_norm_rows(dut):
         channels = x.shape[1]
         lengths = [random.choice([1, channels, random.randint(1, channels)]) for _ in x] if kind == "masked" else None
         if kind == "norm":
-            fields = rows.layer_norm_fields(channels, 1e-5, 10)
+            fields = rows.layer_norm_fields(channels, 1e-5, next(fracs))
             layer = layer_of(LayerNorm(1e-5), channels, **fields, lines=random_lines(rng, channels))
         else:
             layer = layer_of(Softmax(kind == "log", lengths), channels, **rows.softmax_fields(10))
@@ -77,7 +80,7 @@ async def whole_softmax_and_layer_norm_rows(dut):
             bench.run(reduction, x, lengths=lengths)
         bench.run(modes.mode(layer), x, (layer, integer.trace_layer(layer, {"x": x[..., None, None]})), lengths)
 
-    several = [(kind, hard_rows(2 * lanes + 3)) for kind in ("softmax", "log", "masked", "norm")]
+    several = [(kind, hard_rows(2 * lanes + 3)) for kind in ("softmax", "log", "masked", "norm", "norm")]
     single = [(kind, corner_biased(rng, (1, channels))) for kind in ("softmax", "norm") for channels in (1, lanes)]
     await bench.timetable.start()
     for mode in several + single:

@@ -3,9 +3,10 @@ import random
 from cee_tb.kit.bench import scenario
 from cee_tb.kit.cnn.operands import levels
 from cee_tb.kit.cnn.timetable import Timetable
+from cee_tb.kit.stimulus import random_words
 from cee_tb.toolchain.settings import settings
 
-PARAMETERS = {"16-lanes": {"LANES": 16}}
+PARAMETERS = {"4-lanes": {"LANES": 4}}
 FULL = 2**32 - 1
 
 
@@ -27,32 +28,36 @@ async def totals_and_maxima_of_rows_of_any_length(dut):
     timetable, lanes = Timetable(dut, ("start", "s_valid")), settings()["LANES"]
 
     def row(length):
-        # Values that differ only in their low bits, or only one that is not zero, leave each comparison to decide.
-        common, bits = random.choice([0, FULL, random.getrandbits(32)]), random.choice([1, 3, 8, 12, 16, 32, 32])
-        values = [common ^ random.getrandbits(bits) for _ in range(length * lanes)]
-        if random.random() < 0.2:
-            values = random.sample([random.getrandbits(32)] + [0] * (len(values) - 1), len(values))
+        """Half the rows have only two values, which agree above a random bit, so that one comparison must decide."""
+        values = random_words(random.choice([8, 16, 32, 32]), length * lanes)
+        if random.getrandbits(1):
+            first, bit = random.getrandbits(32), 1 << random.randrange(16)
+            values = [first, first ^ bit ^ random.choice([0, random.randrange(bit)]), *[0] * (len(values) - 2)]
+            random.shuffle(values)
         return [values[at : at + lanes] for at in range(0, len(values), lanes)]
 
     def random_rows(mode):
-        plan(timetable, *mode, [row(length) for length in random.choices([1, 1, 1, 2, 5], k=60)])
+        largest, row_start, count = mode
+        plan(timetable, largest, row_start, [row(length) for length in random.choices([1] * 8 + [2, 2, 5], k=count)])
 
     await timetable.start()
-    await timetable.passes(random_rows, [(0, 0), (1, 0), (0, FULL), (1, 0xABCD0123), (0, 0x12345678), (1, 0), (1, 0)])
+    await timetable.passes(random_rows, [(0, 0, 60), (1, 0xABCD0123, 60), (0, FULL, 60), (0, 0x12345678, 60)])
+    random_rows((1, 0, 2000))
+    await timetable.play()
 
 
 @scenario()
 async def the_longest_row_of_the_largest_values(dut):
     timetable, lanes = Timetable(dut, ("start", "s_valid")), settings()["LANES"]
     vectors = 2**16 // lanes
-    timetable.hold(largest=0, row_start=FULL, s_values=[FULL] * lanes, s_last=0)
+    timetable.hold(largest=0, row_start=FULL, s_values=[FULL - 1] + [FULL] * (lanes - 1), s_last=0)
     timetable.drive(start=1)
     timetable.wait()
     for n in range(vectors):
         timetable.drive(n, s_valid=1)
     timetable.wait(vectors - 1)
     timetable.drive(s_last=1)
-    timetable.expect(1 + levels(lanes), m_valid=1, m_total=FULL * (2**16 + 1))
+    timetable.expect(1 + levels(lanes), m_valid=1, m_total=FULL * (2**16 + 1) - vectors)
     timetable.wait(2 + levels(lanes))
     plan(timetable, 0, 0, [[[0] * lanes]])
     await timetable.start()

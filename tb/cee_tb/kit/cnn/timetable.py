@@ -68,7 +68,7 @@ class Timetable:
         if interrupted:
             flagged = sorted(cycle for cycle, outputs in self._outputs.items() if outputs.keys() & self._flags)
             end = random.choice(flagged[: len(flagged) // 3 + 1] or range(1, end))
-            self._inputs[end - 1]["rst"] = 1
+            self._inputs[end - 1] |= {"rst": 1, "s_valid": random.getrandbits(1)}
         for cycle in range(end):
             self._idle_inputs |= self._holds[cycle]
             self._put(self._inputs[cycle])
