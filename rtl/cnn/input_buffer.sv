@@ -36,8 +36,6 @@ module input_buffer #(
   delay_line #(.WIDTH(6), .DEPTH(cnn_pkg::INPUT_STAGES - 1)) u_to_vector (.clk, .rst(1'b0), .d(s_part), .q(part));
 
   logic [TAPS*BEAT-1:0] banks;
-  logic [BEAT-1:0] padding;
-  assign padding = {CU_NUM{largest, 15'd0}};
 
   for (genvar b = 0; b < TAPS; b++) begin : g_bank
     logic [ROW-1:0] row_q;
@@ -57,7 +55,7 @@ module input_buffer #(
     logic [BEAT-1:0] beat_q;
     always_ff @(posedge clk) begin
       if (depthwise) beats[t*BEAT+:BEAT] <= beat_q;
-      if (depthwise || t == 0) beat_q <= in_bounds[t] ? banks[(32'(first_bank)+t)%TAPS*BEAT+:BEAT] : padding;
+      if (depthwise || t == 0) beat_q <= in_bounds[t] ? banks[(32'(first_bank)+t)%TAPS*BEAT+:BEAT] : {CU_NUM{largest, 15'd0}};
     end
   end
 

@@ -19,5 +19,5 @@ module credit_counter #(
 
   always_ff @(posedge clk)
     if (rst) in_use <= '0;
-    else in_use <= in_use + COUNT_WIDTH'(take) - COUNT_WIDTH'(give_back);
+    else if (take != give_back) in_use <= take ? in_use + 1'b1 : in_use - 1'b1;
 endmodule

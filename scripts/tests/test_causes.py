@@ -1,7 +1,9 @@
 """A failure of `cee sim` or `cee cnn` leads to its cause: the stage, the time, the signal and the waves."""
 
+import json
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +11,15 @@ import pytest
 import pywellen
 
 from cee_host.cnn.engine import Engine
+from cee_model.cnn import integer
 from cee_model.folder import SHIPPED, load_model
+from cee_tb.checked.cnn import stages
+from cee_tb.checked.cnn.explain import explain
 from cee_tb.checked.cnn.job import CnnJob
 from cee_tb.checked.dgcnn.job import DgcnnJob
 from cee_tb.checked.simulate import simulate
-from cee_tb.kit.cnn.random_networks import random_network
+from cee_tb.kit.cnn import random_onnx
+from cee_tb.kit.cnn.random_networks import KINDS, random_network
 from cee_tb.kit.cnn.stimulus import every_feature
 from cee_tb.kit.stimulus import corner_biased
 
@@ -57,48 +63,41 @@ DGCNN_FAULTS = {
     "the memory write path": ("axi_writer", ".s_data(s_data_word)", ".s_data(s_data_word ^ 512'd2)"),
 }
 CNN_FAULTS = {
-    "the memory read path, for the descriptor": (
-        "axi_reader",
-        ".s_data(m_axi_rdata)",
-        ".s_data(m_axi_rdata ^ 512'(m_axi_rdata[490:483] == 8'hC5) << 476)",
-    ),
     "the memory read path, for the weights": (
-        "axi_reader",
-        ".s_data(m_axi_rdata)",
-        ".s_data(m_axi_rdata ^ {due_q == 3, 8'd0})",
+        "placer",
+        "part_q, word};",
+        "part_q, word ^ {target_q == 2 && !fetch_q, 6'd0}};",
     ),
     "the memory read path, for the input": (
-        "cnn_datapath",
-        ".start(27'(pass.input_start))",
-        ".start(27'(pass.input_start) + 1'b1)",
+        "loader",
+        ".first(load.source)",
+        ".first(load.source + (load.target == 0))",
     ),
-    "the memory read path, for the operand": (
-        "row_fetcher",
-        "for_operand), .s_ready(unused_handshake[0]), .s_data",
-        "for_operand), .s_ready(unused_handshake[0]), .s_data(~s_data)",
+    "the memory read path, for the operand": ("loader", "<= load.place;", "<= load.place + (load.target == 1);"),
+    "the pass's descriptors": (
+        "pass_sequencer",
+        "setup <= pass_fields;",
+        "setup <= pass_fields | 1'b1 << cnn_pkg::SETUP_BITS - 2;",
     ),
-    "the input's line buffer": ("window_buffer", "padding_q[1] ? '0 :", "padding_q[1] ? WIDTH'(PARTS - 1) << 12 :"),
-    "the convolver": (
-        "convolver",
-        "SUM'($signed(biases[k*32+:32]))",
-        "SUM'($signed(biases[k*32+:32])) + (k == 3) * 4096",
-    ),
-    "the LRN unit": ("lrn", "(reach[1] ? far : '0)", "'0"),
-    "the rescaling": ("rescale", "<< shift", "<< shift + 1"),
-    "the activation": ("activation", "relu && y[i*16+15]", "relu && y[i*16+14]"),
-    "the pooling's line buffer": ("cnn_datapath", ".s_data(pixel)", ".s_data(pixel ^ pass.average << 4)"),
-    "the pooler": ("pooler", "> $signed(so_far", "< $signed(so_far"),
-    "the result FIFO": ("cnn_datapath", ".s_data(pooled)", ".s_data(pooled ^ pass.relu)"),
+    "the input buffer": ("input_buffer", "{largest, 15'd0}", "{largest, 15'd999}"),
+    "the array": ("dot_unit", "17'(xb) + 17'(wa)", "17'(xb) - 17'(wa)"),
+    "the sum corrector": ("sum_corrector", "(calibrated ? zeros", "(1'b0 ? zeros"),
+    "the row unit": ("row_unit", "UNIT_EXPONENT = 7", "UNIT_EXPONENT = 6"),
+    "the scale selector": ("finisher", ".s_operands(operands)", ".s_operands(operands >> 16)"),
+    "the rescaling": ("rescale", "<< align;", "<< align + 1;"),
+    "the activation": ("activation", "ACTIVATION_LEAKY &&", "ACTIVATION_LEAKY ||"),
+    "the mask of lanes": ("finisher", "y[i*32+:16] : '0", "y[i*32+:16] : '1"),
+    "the result packer": ("result_packer", ".s_data(gathered)", ".s_data(gathered ^ 1'b1)"),
     "the memory write path": DGCNN_FAULTS["the memory write path"],
     "the address of the memory write path": (
         "cnn_datapath",
-        ".stride(pass.output_stride)",
-        ".stride(pass.output_stride - pass.gate)",
+        ".jumps(what.output_jumps)",
+        ".jumps(what.addend == 1 ? '0 : what.output_jumps)",
     ),
 }
 
 
-def stages(faults, *quick):
+def by_stage(faults, *quick):
     return [pytest.param(stage, marks=[] if stage in quick else pytest.mark.signoff) for stage in faults]
 
 
@@ -123,7 +122,7 @@ def cnn(edited_rtl, seed, tmp_path):
     def run(edit, **options):
         rng = np.random.default_rng(seed)
         network = every_feature(rng, 6)
-        np.save(tmp_path / "x.npy", corner_biased(rng, (1, *network.shape)).short().repeat(2, 1, 1, 1))
+        np.save(tmp_path / "x.npy", corner_biased(rng, (1, *network.inputs[0].shape)).short().repeat(2, 1, 1, 1))
         given = {"simulator": "icarus", "seed": seed, "rtl": edited_rtl(*edit)}
         job = CnnJob(network=network, input=tmp_path / "x.npy", engine=Engine.sized(2, 4), **given | options)
         return simulate(job, tmp_path).report
@@ -131,31 +130,82 @@ def cnn(edited_rtl, seed, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("stage", stages(DGCNN_FAULTS, "the input-mapping buffer", "the memory write path"))
+@pytest.mark.parametrize("stage", by_stage(DGCNN_FAULTS, "the input-mapping buffer", "the memory write path"))
 def test_a_fault_in_the_dgcnn_names_its_stage(dgcnn, stage):
     report = dgcnn(DGCNN_FAULTS[stage], stall=0.3)
     assert f"The first wrong stage is {stage} (" in report.failure()
 
 
-@pytest.mark.parametrize("stage", stages(CNN_FAULTS, "the LRN unit", "the address of the memory write path"))
+@pytest.mark.parametrize("stage", by_stage(CNN_FAULTS, "the row unit", "the address of the memory write path"))
 def test_a_fault_in_the_cnn_engine_names_its_stage(cnn, stage):
     report = cnn(CNN_FAULTS[stage], stall=0.3, batch=2)
     assert f"The first wrong stage is {stage} (" in report.failure()
 
 
-@pytest.mark.signoff
-@pytest.mark.parametrize("draw", range(8))
-def test_no_stage_before_the_fault_is_blamed_in_a_random_network(cee, edited_rtl, seed, draw):
-    """One word, anywhere in the run, goes wrong in the last stage."""
-    np.save("x.npy", random_network(1000 * seed + draw, Path("net.onnx"), 7))
-    vec, cu = [(2, 4), (4, 4), (2, 8)][draw % 3]
-    run = ["cnn", "net.onnx", "x.npy", "--sim", "icarus", "--vec", vec, "--cu", cu, "--batch", 2, "--json"]
-    words = sum(layer["written_bytes"] for layer in cee(*run).json["layers"]) // 64
-    counter = "  int taken = 0;\n  always @(posedge clk) if (s_data_valid && s_data_ready) taken <= taken + 1;\n"
-    edited_rtl("axi_writer", "  logic word_valid,", counter + "  logic word_valid,")
-    chosen = np.random.default_rng([seed, draw]).integers(words)
-    rtl = edited_rtl("axi_writer", ".s_data(s_data_word)", f".s_data(s_data_word ^ (taken == {chosen}))")
-    assert cee(*run, "--rtl", rtl).json["first_mismatch"]["cause"]["stage"] == "the memory write path"
+def test_each_fault_still_has_its_place_in_the_rtl(edited_rtl):
+    """Most of them are planted only by the sign-off."""
+    for module, old, _ in (*DGCNN_FAULTS.values(), *CNN_FAULTS.values()):
+        edited_rtl(module, old, old)
+
+
+@pytest.mark.parametrize(
+    ("engine", "side"),
+    [
+        (Engine(2, 4, 32, 16, 8), 2),
+        *(
+            pytest.param(engine, 4, marks=pytest.mark.signoff)
+            for engine in (Engine(2, 8, 64, 32, 8), Engine.sized(4, 4), Engine(8, 64, 32, 32, 8))
+        ),
+    ],
+    ids=["2x4", "2x8", "4x4", "8x64"],
+)
+def test_no_stage_that_is_right_is_blamed(edited_rtl, seed, tmp_path, monkeypatch, engine, side):
+    """Only the last pass goes wrong, after its last stage. A value of every layer is then watched."""
+    drawn, rng, watch, unsampled = (
+        random_network(seed, engine, side=side, tiles=2),
+        np.random.default_rng(seed),
+        stages.watch,
+        set(),
+    )
+
+    def noted(number, tap):
+        unsampled.add((number, tap.signal))
+        return replace(tap, expected=lambda beat: unsampled.discard((number, tap.signal)) or tap.expected(beat))
+
+    def watch_every_layer(program, inputs, wrong):
+        taps = []
+        for index, layer in enumerate(program.network.layers):
+            place = rng.integers((len(inputs[0]), *layer.shape)).tolist()
+            other = {"layer": index, **dict(zip(("slot", "channel", "row", "column"), place, strict=True))}
+            taps += [noted(index, tap) for tap in watch(program, inputs, wrong.model_copy(update=other)).taps]
+        return replace(watch(program, inputs, wrong), taps=taps)
+
+    monkeypatch.setattr(stages, "watch", watch_every_layer)
+    np.save(tmp_path / "x.npy", drawn.rows)
+    options = {"simulator": "icarus" if engine.cu_num < 64 else "verilator", "seed": seed, "token_major": side > 2}
+    job = CnnJob(network=drawn.network, input=tmp_path / "x.npy", engine=engine, batch=2, memory_latency=2, **options)
+    last = len(job.programs[2].passes) - 1
+    rtl = edited_rtl(
+        "cnn_engine", "m_axi_wstrb = '1;", f"m_axi_wstrb = u_pass_sequencer.passes_done == {last} ? '0 : '1;"
+    )
+    assert "lost or overwritten" in simulate(replace(job, rtl=rtl), tmp_path).report.failure()
+    assert not unsampled
+
+
+def test_the_inputs_in_a_message_give_its_sum(seed):
+    """Wherever there are few enough for the message to list them all."""
+    network, inputs = random_network(seed, Engine.sized(2, 2), KINDS * 12, side=3, tiles=1)
+    tensors, rng, checked = integer.run(network, inputs), np.random.default_rng(seed), set()
+    for layer in network.layers:
+        at = tuple(rng.integers(tensors[layer.name].shape).tolist())
+        text, kind = explain(layer, tensors, at), layer.name.rstrip("0123456789")
+        assert f"and {tensors[layer.name][at]} after the activation" in text
+        if (found := re.search(r"the bias (\S+) the sum is (\S+),", text)) and " more" not in text:
+            lists = [json.loads(each) for each in re.findall(r"\[.*?\]|(?<=selects )-?\d+", text)] or [0]
+            terms = np.prod(lists, 0)
+            assert int(found[2]) - int(found[1]) == (terms.max() if kind == "max" else terms.sum()), text
+            checked.add(kind)
+    assert checked >= {"dense", "grouped", "depthwise", "max", "sum", "select", "keys", "values"}
 
 
 def test_rtl_that_lacks_a_watched_signal_still_names_the_layer(dgcnn, edited_rtl):
@@ -220,20 +270,11 @@ def test_the_waves_show_the_wrong_value_of_the_shipped_model(cee, edited_rtl):
 
 
 def test_the_waves_show_the_wrong_value_of_the_cnn_engine(cee, edited_rtl, simulator):
-    np.save("x.npy", random_network(3, Path("net.onnx"), 7))
-    options = [
-        "--vec",
-        2,
-        "--cu",
-        4,
-        "--rtl",
-        edited_rtl("convolver", "SUM'($signed(dots", "- SUM'($signed(dots"),
-        "--dump",
-        "out.npz",
-    ]
+    np.save("x.npy", random_onnx.random_network(3, Path("net.onnx"), 4))
+    options = ["--vec", 2, "--cu", 4, "--rtl", edited_rtl(*CNN_FAULTS["the array"]), "--dump", "out.npz"]
     wrong, signals = replayed(cee, "cnn", "net.onnx", "x.npy", "--sim", simulator, *options)
-    assert wrong["cause"]["block"] == "convolver"
-    assert not [name for name in signals if ".u_lrn." in name or ".u_job_registers." in name]
+    assert wrong["cause"]["stage"] == "the array"
+    assert not [name for name in signals if ".u_scanner." in name or ".u_job_registers." in name]
     dumped = np.load("out.npz")[f"layer{wrong['layer']}"]
     assert dumped[wrong["image"], wrong["channel"], wrong["row"], wrong["column"]] == wrong["actual"]
 

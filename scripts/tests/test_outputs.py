@@ -40,7 +40,7 @@ def inputs(cee, vectors):
     ("command", "victims"),
     [
         (SIM, ["tokens.npy", "soft.npz", "hard.npz", "model/weights.safetensors", "rtl/dgcnn/../dgcnn/pe.sv"]),
-        (CNN, ["net.onnx", "net.data", "calibration.npy", "images/linked.png", "photo.png", "rtl/cnn/pooler.sv"]),
+        (CNN, ["net.onnx", "net.data", "calibration.npy", "images/linked.png", "photo.png", "rtl/cnn/rescale.sv"]),
         (SWEEP, ["net.onnx", "net.data"]),
     ],
     ids=["sim", "cnn", "sweep"],

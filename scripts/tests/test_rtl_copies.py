@@ -7,6 +7,7 @@ import onnx
 import pytest
 
 from cee_host import design
+from cee_host.cnn.engine import constant
 
 NETWORK = """
 <ir_version: 9, opset_import: ["": 19]>
@@ -37,9 +38,10 @@ def test_a_module_that_is_there_twice_is_refused(refused, cnn, vectors, edited_r
 
 def test_the_copys_descriptor_layout_is_used(cee, cnn, edited_rtl):
     edited_rtl("cnn_pkg", "8'hC5", "8'd77")
-    edited_rtl("cnn_pkg", "logic        relu;", "")
-    edited_rtl("cnn_pkg", "} pass_t;", "logic [2:0] spare; logic relu; } pass_t;")
-    rtl = edited_rtl("cnn_pkg", "PASS_BITS = 491", "PASS_BITS = 494")
+    edited_rtl("cnn_pkg", "logic [16:0]     low;", "")
+    edited_rtl("cnn_pkg", "} setup_t;", "logic [2:0] spare; logic [16:0] low; } setup_t;")
+    bits = constant("SETUP_BITS")
+    rtl = edited_rtl("cnn_pkg", f"SETUP_BITS = {bits}", f"SETUP_BITS = {bits + 3}")
     assert cee(*cnn, "--rtl", rtl, "--json").json["passed"]
 
 

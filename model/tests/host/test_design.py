@@ -59,19 +59,26 @@ def test_constants_are_evaluated_afresh(edited_rtl):
 
 
 def test_the_descriptor_is_the_elaborated_struct(edited_rtl):
-    rtl = edited_rtl("cnn_pkg", "logic [3:0]  first_part;", "logic [$clog2(32)-1:0] first_part, spare;")
-    assert Layout.of(rtl).widths == Layout.of().widths | {"first_part": 5, "spare": 5}
+    copy = Layout.of(edited_rtl("cnn_pkg", "logic [5:0]      first_part;", "logic [$clog2(32)-1:0] first_part, spare;"))
+    assert copy.package.structs["run_t"] == Layout.of().package.structs["run_t"] | {"first_part": 5, "spare": 5}
+    assert copy.unpack("run_t", copy.pack("run_t", {"spare": 21, "width": -1})).items() >= {
+        ("spare", 21),
+        ("width", 65535),
+        ("height", 0),
+    }
     with pytest.raises(InputError, match="the field spare"):
-        Layout.of().pack({"spare": 1})
-    with pytest.raises(InputError, match="at most 512 bits"):
-        Layout.of(edited_rtl("cnn_pkg", "$clog2(32)", "32"))
+        Layout.of().pack("run_t", {"spare": 1})
+    with pytest.raises(InputError, match="run_t does not fit a 64-byte word"):
+        Layout.of(edited_rtl("cnn_pkg", "$clog2(32)", "32")).descriptor("run", 0, {"counts": -1})
+    with pytest.raises(InputError, match="must declare MAGIC"):
+        Layout.of(edited_rtl("cnn_pkg", "MAGIC", "SEAL"))
 
 
 def test_ports_keep_their_ranges_as_written(edited_rtl):
-    rtl = edited_rtl("rescale", "input  logic                   rst,", "input wire rst, spare,")
-    ports = design.ports("rescale", rtl)
-    assert ports[1:4] == [("input", "", "rst"), ("input", "", "spare"), ("input", "[5:0]", "shift")]
-    assert ports[-2] == ("output", "[LANES*16-1:0]", "m_values")
+    rtl = edited_rtl("gatherer", "input  logic                   clk,", "input wire clk, spare, input [5:0] shift,")
+    ports = design.ports("gatherer", rtl)
+    assert ports[:3] == [("input", "", "clk"), ("input", "", "spare"), ("input", "[5:0]", "shift")]
+    assert ports[-1] == ("output", "[COUNT*WIDTH-1:0]", "whole")
 
 
 def test_declared_names():

@@ -28,7 +28,8 @@ def largest(network: Config) -> Slice:
 def cnn() -> Slice:
     """Every unit is there, with two vectors to a beat and two banks of input."""
     engine = Engine(vec_size=4, cu_num=8, weight_depth=512, input_depth=1024, operand_depth=512)
-    return Slice(f"CNN engine, {engine.vec_size}x{engine.cu_num}", "cnn_engine", engine.parameters, seeds=(1, 2, 3))
+    parameters = {**engine.parameters, "BURST": 8, "DEEP_FIFOS": 0}
+    return Slice(f"CNN engine, {engine.vec_size}x{engine.cu_num}", "cnn_engine", parameters, seeds=(1, 2, 3))
 
 
 def _pipeline(network: Config, dilations: tuple[int, ...]) -> Slice:

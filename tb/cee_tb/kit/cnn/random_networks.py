@@ -33,6 +33,7 @@ from cee_model.cnn.graph import (
 )
 from cee_model.cnn.network import GUARD, MAX_ALIGN, MAX_BIAS, MAX_SCALE, MAX_SHIFT, SEGMENTS, Layer, Lines, Network
 from cee_model.errors import InputError
+from cee_tb.kit.cnn.plain_networks import plain_layer, plain_network
 from cee_tb.kit.stimulus import corner_biased
 
 _CORES = ("dense", "grouped", "depthwise", "max", "sum", "select", "keys", "values")
@@ -50,22 +51,24 @@ class Drawn(NamedTuple):
         return torch.cat([x.flatten(1) for x in self.inputs], 1)
 
 
-def random_network(seed: int, engine: Engine, kinds: Sequence[str] = KINDS, images: int = 2, side: int = 5) -> Drawn:
-    """A layer of each kind in turn, and those that feed them. All fit the engine, and have up to three tiles.
+def random_network(
+    seed: int, engine: Engine, kinds: Sequence[str] = KINDS, images: int = 2, side: int = 5, tiles: int = 3
+) -> Drawn:
+    """A layer of each kind in turn, and those that feed them. All fit the engine's buffers.
 
     A kind may name an operand and an activation that it must have, as in "sum multiply table". `side` bounds each
-    height and width. A Softmax's lengths tie the network to that number of images.
+    height and width, and `tiles` the channels. A Softmax's lengths tie the network to that number of images.
     """
-    builder = _Builder(seed, engine, images, side)
+    builder = _Builder(seed, engine, images, side, tiles * engine.cu_num)
     for kind in kinds:
         builder.fitting(*kind.split())
     return Drawn(builder.network(), [builder.tensors[name] for name in builder.inputs])
 
 
 class _Builder:
-    def __init__(self, seed: int, engine: Engine, images: int, side: int) -> None:
+    def __init__(self, seed: int, engine: Engine, images: int, side: int, widest: int) -> None:
         self.pick, self.rng = random.Random(seed), np.random.default_rng(seed)
-        self.engine, self.images, self.side = engine, images, side
+        self.engine, self.images, self.side, self.widest = engine, images, side, widest
         self.tensors: dict[str, Tensor] = {}
         self.inputs: list[str] = []
         self.constants: list[str] = []
@@ -73,18 +76,12 @@ class _Builder:
         self.wanted: Sequence[str] = ()  # of the layer that is being drawn
 
     def network(self) -> Network:
-        read = {name for layer in self.layers for name in layer.reads}
-        outputs = [layer.name for layer in self.layers if layer.name not in read or self.chance(0.1)]
-        return Network(
-            inputs=tuple(map(self.port, self.inputs)),
-            layers=tuple(self.layers),
-            outputs=tuple(map(self.port, outputs)),
-            constants={name: self.tensors[name] for name in self.constants},
-            fracs=dict.fromkeys(self.tensors, 0),
-        )
-
-    def port(self, name: str) -> Port:
-        return Port(name, name, self.shape(name), self.shape(name))
+        whole = plain_network({name: self.shape(name) for name in self.inputs}, *self.layers)
+        constants = {name: self.tensors[name] for name in self.constants}
+        # An output that later layers read keeps its memory, and may be token-major.
+        inner = [Port(layer.name, layer.name, layer.shape, layer.shape) for layer in self.layers if self.chance(0.1)]
+        outputs = tuple(dict.fromkeys([*whole.outputs, *inner]))
+        return replace(whole, outputs=outputs, constants=constants, fracs=dict.fromkeys(self.tensors, 0))
 
     def fitting(self, kind: str, *wanted: str) -> None:
         """Draws until the layer's windows fit the engine's buffers."""
@@ -110,8 +107,9 @@ class _Builder:
         return self.pick.random() < share
 
     def channels(self) -> int:
-        cu = self.engine.cu_num
-        return self.pick.choice((self.pick.randint(1, 3), cu, 2 * cu, *self.rng.integers(1, 3 * cu, 4).tolist()))
+        count = self.pick.randint(1, self.widest)
+        whole = count + -count % self.engine.cu_num
+        return self.pick.choice((count % 3 + 1, whole, whole, count, count, count, count))
 
     def length(self) -> int:
         return self.pick.choice((1, self.side, *(self.pick.randint(1, self.side) for _ in range(3))))
@@ -218,7 +216,7 @@ class _Builder:
         sizes = sum(self.shape(name)[0] for name in sources), *plane
         counts = (self.channels(), self.engine.cu_num ** self.chance(0.5)), (self.length(), 1), (self.length(), 1)
         channels, ys, xs = (
-            torch.arange(size) if self.chance(0.35) and size <= 3 * self.engine.cu_num else self.places(size, *count)
+            torch.arange(size) if self.chance(0.35) and size <= self.widest else self.places(size, *count)
             for size, count in zip(sizes, counts, strict=True)
         )
         shape = len(channels), len(ys), len(xs)
@@ -247,11 +245,7 @@ class _Builder:
 
     def bare(self, kind: str, sources: list[str], plane: Pair, core: Core, shape: Shape) -> Layer:
         own = all(self.shape(name)[1:] == plane for name in sources)
-        zero = torch.tensor([0])
-        unscaled: dict[str, Any] = {"bias": zero, "scale": zero + 1, "shift": zero}
-        return Layer(
-            name=kind, sources=tuple(sources), plane=None if own else plane, core=core, shape=shape, **unscaled
-        )
+        return plain_layer(kind, sources[0], core, shape, sources=tuple(sources), plane=None if own else plane)
 
     def option(self, choices: Sequence[Any]) -> Any:
         """One of them or none, unless the kind names one."""
@@ -292,9 +286,8 @@ class _Builder:
 
     def add(self, layer: Layer, **fields: Any) -> str:
         layer = replace(layer, name=f"{layer.name}{len(self.tensors)}", **fields)
-        reads = {name: self.tensors[name][:1] for name in layer.reads}
-        alone = replace(layer, core=Softmax()) if isinstance(layer.core, Softmax) else layer
-        Program(Network(inputs=(), constants=reads, layers=(alone,), outputs=(), fracs={}), self.engine, 1)
+        alone = plain_network({name: self.shape(name) for name in layer.reads}, layer)
+        Program(alone, self.engine, self.images)  # refuses a layer that does not fit
         self.tensors[layer.name] = integer.trace_layer(layer, self.tensors).output
         self.layers.append(layer)
         return layer.name
