@@ -42,6 +42,7 @@ module cnn_datapath #(
   logic [CU_NUM*16-1:0] gathered, beat;
   logic [511:0] word;
   logic [23:0] place;
+  logic [INPUT-1:0] input_place;
   logic [6:0] put_beat, put_q;
   logic [5:0] part;
   gatherer #(.WIDTH(CU_NUM * 16 / WORDS), .COUNT(WORDS)) u_gatherer (
@@ -49,9 +50,10 @@ module cnn_datapath #(
   );
   always_ff @(posedge clk) begin
     {put_q, place, part} <= {put, put_place, put_part};
-    put_beat <= 32'(put_place) % WORDS == WORDS - 1 ? put : '0;
+    put_beat <= put & {7{32'(put_place) % WORDS == WORDS - 1}};
     if (put != '0 && !put[cnn_pkg::TARGET_WEIGHTS]) beat <= gathered;
     if (put != '0) word <= put_word;
+    if (put[cnn_pkg::TARGET_INPUT]) input_place <= INPUT'(32'(put_place) / WORDS);
   end
 
   logic [CU_NUM-1:0] rows;
@@ -79,7 +81,7 @@ module cnn_datapath #(
   logic [VEC_SIZE*16-1:0] vector;
   logic [TAPS*CU_NUM*16-1:0] beats;
   input_buffer #(.VEC_SIZE(VEC_SIZE), .CU_NUM(CU_NUM), .DEPTH(INPUT_DEPTH)) u_inputs (
-      .write(put_beat[cnn_pkg::TARGET_INPUT]), .write_address(INPUT'(32'(place) / WORDS)), .write_data(beat),
+      .write(put_beat[cnn_pkg::TARGET_INPUT]), .write_address(input_place), .write_data(beat),
       .s_valid(step_valid), .s_beat(step_beat[INPUT-1:0]), .s_part(step_part), .s_inside(step_inside), .*
   );
 

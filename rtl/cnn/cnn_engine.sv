@@ -11,8 +11,7 @@ module cnn_engine #(
     parameter int INPUT_DEPTH   = 8192,  // beats of input: a power of two from 8 to 32768
     parameter int OPERAND_DEPTH = 2048,  // beats of a second input; likewise
     parameter int ADDR_WIDTH    = 32,    // bits of a memory address, 12 to 64
-    parameter int BURST         = 16,    // the longest burst, in words
-    parameter bit DEEP_FIFOS    = 1      // 0 saves a small device's block RAM, and hides little of the memory's latency
+    parameter int BURST         = 16     // the longest burst, in words
 ) (
     input  logic                  clk,
     input  logic                  rst,
@@ -72,22 +71,17 @@ module cnn_engine #(
 );
   localparam logic [31:0] IDENTITY = 32'hCEEC_0002;
   localparam int WORD_WIDTH = ADDR_WIDTH - 6;
-  localparam int SHALLOW = BURST > 16 ? BURST : 16;
-  localparam int READ_DEPTH = DEEP_FIFOS ? cnn_pkg::READ_DEPTH : SHALLOW;
-  localparam int WRITE_DEPTH = DEEP_FIFOS ? cnn_pkg::WRITE_DEPTH : SHALLOW;
-  localparam int QUEUE_DEPTH = DEEP_FIFOS ? cnn_pkg::QUEUE_DEPTH : 16;
 
-  function automatic logic allowed(input int value, input int least, input int most);
-    allowed = value >= least && value <= most && value == 1 << $clog2(value);
-  endfunction
-
-  localparam bit POSSIBLE = allowed(VEC_SIZE, 2, 64) && allowed(CU_NUM, VEC_SIZE, 128);
+  localparam logic POSSIBLE = VEC_SIZE == 1 << $clog2(VEC_SIZE) && VEC_SIZE >= 2 && VEC_SIZE <= 64
+      && CU_NUM == 1 << $clog2(CU_NUM) && CU_NUM >= VEC_SIZE && CU_NUM <= 128;
   if (!POSSIBLE) begin : g_bad_array
     $error("cnn_engine: VEC_SIZE and CU_NUM must be powers of two, with 2 <= VEC_SIZE <= 64 and VEC_SIZE <= CU_NUM <= 128");
   end
-  if (!allowed(WEIGHT_DEPTH, 8, 32768 / VEC_SIZE) || !allowed(INPUT_DEPTH, 8, 32768) || !allowed(OPERAND_DEPTH, 8, 32768))
-  begin : g_bad_depth
-    $error("cnn_engine: each depth must be a power of two from 8 to 32768, and WEIGHT_DEPTH at most 32768 / VEC_SIZE");
+  for (genvar i = 0; i < 3; i++) begin : g_buffer
+    localparam int DEPTH = i == 0 ? WEIGHT_DEPTH : i == 1 ? INPUT_DEPTH : OPERAND_DEPTH;
+    if (DEPTH != 1 << $clog2(DEPTH) || DEPTH < 8 || DEPTH > (i == 0 ? 32768 / VEC_SIZE : 32768)) begin : g_bad_depth
+      $error("cnn_engine: each depth must be a power of two from 8 to 32768, and WEIGHT_DEPTH at most 32768 / VEC_SIZE");
+    end
   end
 
   assign {m_axi_awid, m_axi_awsize, m_axi_awburst, m_axi_awcache, m_axi_awprot} = job_pkg::BURST_ATTRIBUTES;
@@ -135,10 +129,8 @@ module cnn_engine #(
 
   job_sequencer u_job_sequencer (.start(start_load || start_run), .bus_quiet(reader_quiet && writer_quiet), .*);
 
-  // The reset reaches all of the engine, so it gets a cycle for that. The movers, which drive the bus, cannot wait.
-  logic clear_movers;
+  // The reset reaches all of the engine, so it gets a cycle for that. The movers stay halted meanwhile.
   always_ff @(posedge clk) clear <= rst || ending;
-  assign clear_movers = rst || ending || clear;
 
   always_ff @(posedge clk) if (rst || (busy && !halt)) pass_index_q <= rst ? '0 : passes_done;
 
@@ -152,10 +144,10 @@ module cnn_engine #(
   logic exhausted, fetch_valid, fetch_ready, descriptor_valid, load_valid, load_ready, pass_valid, pass_ready, pass_bad;
   logic start, scanning, walking, writing, running, pass_done;
 
-  descriptor_fetcher #(.BITS(27), .DEPTH(QUEUE_DEPTH), .WORDS(cnn_pkg::FETCH_WORDS * QUEUE_DEPTH / cnn_pkg::QUEUE_DEPTH)) u_fetcher (
+  descriptor_fetcher #(.BITS(27), .DEPTH(cnn_pkg::QUEUE_DEPTH), .WORDS(cnn_pkg::FETCH_WORDS)) u_fetcher (
       .rst(clear), .descriptors(descriptors[26:0]), .retired({load_valid && load_ready, pass_valid && pass_ready}), .*
   );
-  dispatcher #(.DEPTH(QUEUE_DEPTH)) u_dispatcher (.rst(clear), .descriptor(put_word), .*);
+  dispatcher #(.DEPTH(cnn_pkg::QUEUE_DEPTH)) u_dispatcher (.rst(clear), .descriptor(put_word), .*);
   pass_sequencer #(.DRAIN(cnn_pkg::drain_cycles(VEC_SIZE, CU_NUM))) u_pass_sequencer (.rst(clear), .*);
 
   // A load after the last pass serves nothing, so the job does not wait for it.
@@ -184,8 +176,8 @@ module cnn_engine #(
       .s_valid(ask_valid && ticket_ready), .s_ready(guard_ready), .s_offset(27'(ask_word)), .s_count(27'(ask_count)),
       .m_valid(source_valid), .m_ready(source_ready), .m_word(source_word), .m_count(source_count)
   );
-  axi_reader #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST), .DEPTH(READ_DEPTH)) u_axi_reader (
-      .rst(clear_movers), .quiet(reader_quiet), .fault(read_fault),
+  axi_reader #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST), .DEPTH(cnn_pkg::READ_DEPTH)) u_axi_reader (
+      .rst(rst || clear), .halt(halt || clear), .quiet(reader_quiet), .fault(read_fault),
       .s_valid(source_valid), .s_ready(source_ready), .s_word(source_word), .s_count(source_count),
       .m_valid(word_valid), .m_ready(word_ready), .m_data(word), .*
   );
@@ -215,8 +207,8 @@ module cnn_engine #(
       .s_offset(27'(range_word)), .s_count(27'(range_count)),
       .m_valid(target_valid), .m_ready(target_ready), .m_word(target_word), .m_count(target_count)
   );
-  axi_writer #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST), .DEPTH(WRITE_DEPTH)) u_axi_writer (
-      .rst(clear_movers), .quiet(writer_quiet), .idle(writer_idle), .fault(write_fault),
+  axi_writer #(.ADDR_WIDTH(ADDR_WIDTH), .BURST(BURST), .DEPTH(cnn_pkg::WRITE_DEPTH)) u_axi_writer (
+      .rst(rst || clear), .halt(halt || clear), .quiet(writer_quiet), .idle(writer_idle), .fault(write_fault),
       .s_valid(target_valid), .s_ready(target_ready), .s_word(target_word), .s_count(target_count), .*
   );
   assign writing = walking || !range_ready || !writer_idle;

@@ -19,19 +19,21 @@ module dispatcher #(
 );
   localparam int BODY = cnn_pkg::SETUP_BITS;
 
-  function automatic logic [7:0] folded(input logic [511:0] word);
+  // The exclusive or of the bytes, in four quarters.
+  function automatic logic [31:0] folded(input logic [511:0] word);
     folded = '0;
-    for (int i = 0; i < 64; i++) folded ^= word[i*8+:8];
+    for (int i = 0; i < 64; i++) folded[i/16*8+:8] = folded[i/16*8+:8] ^ word[i*8+:8];
   endfunction
 
   cnn_pkg::header_t header;
-  logic [7:0] unused_check, fold_q;
+  logic [31:0] fold_q;
+  logic [7:0] unused_check;
   assign header = descriptor[cnn_pkg::HEADER_BITS-1:0];
   assign unused_check = header.check;
 
   logic [25:0] loads_q, passes_q, after_q;
   logic [BODY-1:0] body_q;
-  logic set_up_q, valid_q, load_q, in_turn_q, has_passes_q, has_loads_q, good;
+  logic set_up_q, valid_q, load_q, in_turn_q, has_passes_q, has_loads_q;
 
   always_ff @(posedge clk) begin
     if (descriptor_valid) begin
@@ -56,14 +58,23 @@ module dispatcher #(
     end
   end
 
-  assign good = fold_q == cnn_pkg::MAGIC && (load_q ? has_passes_q : has_loads_q && in_turn_q);
+  logic [25+BODY:0] judged_q;
+  logic good, bad_q, to_loads_q, to_passes_q;
+  assign good = (fold_q[31:24] ^ fold_q[23:16] ^ fold_q[15:8] ^ fold_q[7:0]) == cnn_pkg::MAGIC
+      && (load_q ? has_passes_q : has_loads_q && in_turn_q);
+
+  always_ff @(posedge clk) begin
+    if (valid_q) {bad_q, judged_q} <= {!good, after_q, body_q};
+    to_loads_q  <= !rst && valid_q && good && load_q;
+    to_passes_q <= !rst && valid_q && !(good && load_q);
+  end
 
   descriptor_queue #(.WIDTH(26 + cnn_pkg::LOAD_BITS), .DEPTH(DEPTH)) u_loads (
-      .clk, .rst, .s_valid(valid_q && good && load_q), .s_data({after_q, body_q[cnn_pkg::LOAD_BITS-1:0]}),
+      .clk, .rst, .s_valid(to_loads_q), .s_data({judged_q[BODY+:26], judged_q[cnn_pkg::LOAD_BITS-1:0]}),
       .m_valid(load_valid), .m_ready(load_ready), .m_data({load_after, load_fields})
   );
   descriptor_queue #(.WIDTH(27 + BODY), .DEPTH(DEPTH)) u_passes (
-      .clk, .rst, .s_valid(valid_q && !(good && load_q)), .s_data({!good, after_q, body_q}),
+      .clk, .rst, .s_valid(to_passes_q), .s_data({bad_q, judged_q}),
       .m_valid(pass_valid), .m_ready(pass_ready), .m_data({pass_bad, pass_after, pass_fields})
   );
 endmodule

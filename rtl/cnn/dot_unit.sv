@@ -44,5 +44,5 @@ module dot_unit #(
 
   always_ff @(posedge clk)
     if (accumulate && (first || !largest || $signed(term[15:0]) > $signed(sum[15:0])))
-      sum <= term + (first || largest ? '0 : sum);
+      sum <= first || largest ? term : sum + term;
 endmodule

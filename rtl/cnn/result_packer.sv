@@ -19,18 +19,18 @@ module result_packer #(
   localparam int WORDS = cnn_pkg::beat_words(CU_NUM), PIECE = CU_NUM * 16 / WORDS;
 
   logic [CU_NUM*16-1:0] gathered, beat;
-  logic [1:0] word_q;
-  logic last_word;
-  assign last_word = word_q == 2'(WORDS - 1);
-  assign m_word = 512'(beat[32'(word_q)%WORDS*PIECE+:PIECE]);
+  logic [PIECE-1:0] piece;
+  logic beat_valid, beat_ready;
+  assign m_word = 512'(piece);
 
   gatherer #(.WIDTH(VEC_SIZE * 16), .COUNT(CU_NUM / VEC_SIZE)) u_gatherer (
       .clk, .valid(s_valid), .piece(s_vector), .whole(gathered)
   );
   reserved_fifo #(.WIDTH(CU_NUM * 16), .DEPTH(DEPTH)) u_beats (
       .clk, .rst, .may_start(may_finish), .started(finishing), .s_valid(s_valid && s_last), .s_data(gathered),
-      .m_valid, .m_ready(m_ready && last_word), .m_data(beat)
+      .m_valid(beat_valid), .m_ready(beat_ready), .m_data(beat)
   );
-
-  always_ff @(posedge clk) word_q <= rst ? '0 : (word_q + 2'(m_valid && m_ready)) & 2'(WORDS - 1);
+  stream_splitter #(.WIDTH(PIECE), .PIECES(WORDS)) u_words (
+      .clk, .rst, .s_valid(beat_valid), .s_ready(beat_ready), .s_data(beat), .m_valid, .m_ready, .m_data(piece)
+  );
 endmodule

@@ -43,9 +43,11 @@ module axi_reader #(
   );
 
   logic [LEVEL-1:0] unused_level, due_q, free_q;  // words on their way to the FIFO; its places that none has or is due for
+  logic kept;
+  assign kept = !m_axi_rresp[1] && !fault[1];
   stream_fifo #(.WIDTH(512), .DEPTH(DEPTH)) u_fifo (
       .clk, .rst,
-      .s_valid(m_axi_rvalid && !m_axi_rresp[1] && !fault[1]), .s_ready(m_axi_rready), .s_data(m_axi_rdata),
+      .s_valid(m_axi_rvalid && kept), .s_ready(m_axi_rready), .s_data(m_axi_rdata),
       .m_valid, .m_ready, .m_data, .level(unused_level)
   );
 
@@ -53,7 +55,7 @@ module axi_reader #(
   assign issue = burst_valid && burst_ready;
   logic [LEVEL-1:0] still_due, freed;
   assign still_due = due_q - LEVEL'(m_axi_rvalid);
-  assign freed = free_q + LEVEL'(m_valid && m_ready);
+  assign freed = free_q + LEVEL'(m_axi_rvalid && !kept) + LEVEL'(m_valid && m_ready);
   assign quiet = due_q == '0;
 
   always_ff @(posedge clk)

@@ -313,9 +313,7 @@ def test_a_default_run_meets_a_last_burst_of_one_word(cee, edited_rtl, live_job,
 
 def test_a_broken_rule_is_recorded_up_to_its_moment(cee, live_job, edited_rtl, simulator):
     _, folder, tokens = live_job(count=40, length=8, dilations=(1,))
-    rtl = edited_rtl(
-        "axi_writer", "m_axi_wlast = beats_q == SIZE'(1)", "m_axi_wlast = beats_q == SIZE'(1) || beats_q == SIZE'(9)"
-    )
+    rtl = edited_rtl("axi_writer", "beats_q == SIZE'(2)", "beats_q == SIZE'(2) || beats_q == SIZE'(10)")
     done = cee(
         "sim", "--sim", simulator, "--model", folder, "--input", tokens, "--lanes", 1, "--rtl", rtl, "--waves", "--json"
     )

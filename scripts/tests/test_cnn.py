@@ -124,7 +124,7 @@ def test_an_image_with_other_calibration_data(cee, net):
             "hung in layer pool",
         ),
         (("rescale", "addend_4 <= ", "addend_4 <= 1'bx ^ "), "layer 0 (features), image 0, channel 0"),
-        (("dispatcher", "{!good,", "{1'b1,"), "BAD_DESCRIPTOR in layer features"),
+        (("dispatcher", "{bad_q, judged_q})", "{1'b1, judged_q})"), "BAD_DESCRIPTOR in layer features"),
     ],
 )
 def test_a_planted_fault_names_its_layer(cee, net, edited_rtl, edit, message):

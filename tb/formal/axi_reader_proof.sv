@@ -50,7 +50,7 @@ module axi_reader_proof #(
 
       inv_due: assert (dut.due_q == owed_q + asked && owed_q <= DEPTH);
       inv_unread: assert (dut.u_fifo.stored_q == (kept_q != m_valid));
-      inv_room: assert (fault == 0 ? places == DEPTH : places <= DEPTH);
+      inv_room: assert (places == DEPTH);
       if (m_axi_arvalid) inv_length: assert (words <= BURST);
 
       fills: cover (kept_q == DEPTH);

@@ -118,7 +118,9 @@ def test_the_environment_does_not_override_the_run(build, run, monkeypatch, tmp_
     monkeypatch.setenv("COCOTB_RANDOM_SEED", "1234")
     monkeypatch.setenv("COCOTB_RESULTS_FILE", str(tmp_path / "elsewhere.xml"))
     monkeypatch.setenv("SIM", "questa")
+    monkeypatch.setenv("COVERAGE", "1")
     seeded = "\n    SEED = cocotb.RANDOM_SEED\n    @cocotb.test()\n    async def seeded(dut): assert SEED == 7"
+    seeded += ' and "COVERAGE" not in __import__("os").environ'
     assert run(build, READS_VALUE + seeded, seed=7) == ["reads_value", "seeded"]
 
 

@@ -22,7 +22,7 @@ def test_the_sets_have_all_lanes_and_each_dilation():
         for dilation in config.dilations
     }
     assert sets["pipeline"] == {"shipped": shipped.builds()["accelerator"]}
-    assert [given["LANES"] for given in sets["rescale"].values()] == [32, 32]
+    assert [given["LANES"] for given in sets["activation"].values()] == [1, 16]
 
 
 def test_the_sets_follow_the_rtl(edited_rtl):

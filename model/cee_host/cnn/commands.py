@@ -26,7 +26,7 @@ class Load(NamedTuple):
     @classmethod
     def of_beats(cls, target: str, beat: int, view: View, counts: Counts, size: int, after: int) -> "Load":
         """Beats of `size` words that follow one another in memory make one range."""
-        words, loops = size, []
+        words, loops = size, list[tuple[int, int]]()
         for count, stride in zip(counts[::-1], view[:0:-1], strict=True):
             if not loops and stride == words:
                 words *= count

@@ -159,6 +159,7 @@ class Lowering:
 
     def _sweep(self, tiles: range, window: Window, stored: Stored, **fields: Any) -> Sweep:
         """Over all of the output's plane. Unless `fields` say otherwise, tile n reads the source's block n."""
+        fields.setdefault("inputs", [Blocks(self.view, len(tiles))])
         return Sweep(
             engine=self.engine,
             plane=self.plane,
@@ -171,7 +172,7 @@ class Lowering:
             stored=stored,
             table=self.table,
             mode=modes.mode(self.layer),
-            **{"inputs": [Blocks(self.view, len(tiles))]} | fields,
+            **fields,
         )
 
     def _reading(self, vectors: range) -> dict[str, Any]:

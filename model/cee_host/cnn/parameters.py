@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from cee_model.cnn.network import SEGMENTS, Lines
 
 Entries = NDArray[np.int8]  # [tiles, steps, output channel, input channel]
 Constants = Mapping[str, NDArray[np.int64]]  # some fields of cnn_pkg's channel_t, for each channel
+T = TypeVar("T", bound=np.integer)
 
 _CHANNEL_BITS = 128
 
@@ -98,7 +100,7 @@ def depthwise_entries(weight: NDArray[np.int8], taps: int, engine: Engine) -> En
     return entries
 
 
-def _filled(values: NDArray[np.integer], axis: int, multiple: int) -> NDArray[np.integer]:
+def _filled(values: NDArray[T], axis: int, multiple: int) -> NDArray[T]:
     """With zeros at the end of that axis."""
     lacking = ceil_div(values.shape[axis], multiple) * multiple - values.shape[axis]
     return np.pad(values, [(0, lacking * (each == axis)) for each in range(values.ndim)]) if lacking else values

@@ -62,7 +62,7 @@ def _clock(piece: slices.Slice, rtl: Path) -> dict[str, Any]:
     routes = []
     for seed in piece.seeds:
         print(f"Routing the {piece.name}, seed {seed}", file=sys.stderr)
-        routes.append(clock.route(piece.top, piece.parameters, seed, rtl)._asdict())
+        routes.append(clock.route(piece.top, piece.parameters, seed, rtl, piece.placer)._asdict())
     return {"slice": piece.name, "mhz": median(route["mhz"] for route in routes), "routes": routes}
 
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cee_cli.synthesis.clock import Placer
 from cee_host import design
 from cee_host.cnn.engine import Engine
 from cee_model.config import Config
@@ -14,6 +15,7 @@ class Slice(NamedTuple):
     top: str
     parameters: design.Parameters
     seeds: tuple[int, ...] = (1,)
+    placer: Placer = "heap"
 
 
 def two_pes(network: Config) -> Slice:
@@ -28,8 +30,7 @@ def largest(network: Config) -> Slice:
 def cnn() -> Slice:
     """Every unit is there, with two vectors to a beat and two banks of input."""
     engine = Engine(vec_size=4, cu_num=8, weight_depth=512, input_depth=1024, operand_depth=512)
-    parameters = {**engine.parameters, "BURST": 8, "DEEP_FIFOS": 0}
-    return Slice(f"CNN engine, {engine.vec_size}x{engine.cu_num}", "cnn_engine", parameters, seeds=(1, 2, 3))
+    return Slice(f"CNN engine, {engine.vec_size}x{engine.cu_num}", "cnn_engine", engine.parameters, (1, 2, 3), "static")
 
 
 def _pipeline(network: Config, dilations: tuple[int, ...]) -> Slice:

@@ -105,7 +105,10 @@ module axi_memory #(
         if (word < writable_from || word >= writable_to)
           $fatal(1, "at %0d ns, a stray write: m_axi_awaddr sent a word to 0x%h, outside the output", $time, word * 64);
         if (&m_axi_wstrb) words[word] = m_axi_wdata;
-        else for (int i = 0; i < 64; i++) if (m_axi_wstrb[i]) words[word][i*8+:8] = m_axi_wdata[i*8+:8];
+        else begin
+          if (JOURNAL) words[word] = {64{8'h55}};  // or an earlier answer could stand in for bytes that are left out
+          for (int i = 0; i < 64; i++) if (m_axi_wstrb[i]) words[word][i*8+:8] = m_axi_wdata[i*8+:8];
+        end
         // An X would be read back as 0. This is plainly wrong, and lets the comparison name the layer.
         if (^m_axi_wdata === 1'bx) words[word] = {16{32'hDEAD_BEEF}};
         if (JOURNAL) $fwrite(journal, "%u%u", word, words[word]);

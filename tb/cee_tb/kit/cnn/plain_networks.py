@@ -12,7 +12,7 @@ from cee_model.cnn.network import Layer, Network
 def plain_layer(name: str, source: str, core: Core, shape: Shape, **fields: Any) -> Layer:
     """Unless `fields` say otherwise, it gives its core's sums as they are."""
     zero = torch.tensor([0])
-    defaults = {"sources": (source,), "bias": zero, "scale": zero + 1, "shift": zero}
+    defaults: dict[str, Any] = {"sources": (source,), "bias": zero, "scale": zero + 1, "shift": zero}
     return Layer(name=name, core=core, shape=shape, **defaults | fields)
 
 

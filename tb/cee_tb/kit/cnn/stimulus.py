@@ -12,6 +12,7 @@ from cee_model.arithmetic import WEIGHT_MAX, WEIGHT_MIN
 from cee_model.cnn import rows
 from cee_model.cnn.graph import Conv, Core, LayerNorm, Operand, Pool, Port, Product, Select, Shape, Softmax, Window
 from cee_model.cnn.network import GUARD, SEGMENTS, SLOPE_FRAC, Layer, Lines, Network
+from cee_tb.kit.cnn.plain_networks import plain_layer
 
 INPUT = "input"
 _SHIFT = 16
@@ -32,8 +33,8 @@ class _Layers:
         count = shape[0] * (shape[1] if isinstance(core, Product) else 1)
         extra = max(int(1 / gain).bit_length() - 1, 0)
         scale = torch.tensor(self.rng.uniform(0.5, 1, count) * gain * 2 ** (_SHIFT + extra)).long()
-        plain = {"bias": self.values(8, count), "scale": scale, "shift": torch.tensor([_SHIFT + extra])}
-        self.layers.append(Layer(name=name, sources=(source,), core=core, shape=shape, **plain | fields))
+        fields = {"bias": self.values(8, count), "scale": scale, "shift": torch.tensor([_SHIFT + extra])} | fields
+        self.layers.append(plain_layer(name, source, core, shape, **fields))
         self.shapes[name] = shape
 
     def conv(self, name: str, source: str, channels: int, window: Window, groups: int = 1, **fields: Any) -> None:
@@ -72,13 +73,13 @@ def every_feature(rng: Generator, channels: int) -> Network:
     residual = {"operand": Operand("strided", "add"), "align": GUARD - 1, "low": 0}
     net.conv("depthwise", "strided", channels, Window((3, 2), (2, 3), padding=(1, 1)), channels, **residual)
     gate = {"operand": Operand("strided", "multiply"), "shift": torch.tensor([13]), "lines": net.lines(channels)}
-    net.add("gate", "depthwise", Pool(Window((3, 2), (2, 2), padding=(1, 0)), "max"), full, **gate)
+    net.add("gate", "depthwise", Pool(Window((3, 2), (2, 2), padding=(1, 0)), "max"), full, 1, **gate)
     dilated = Window((3, 1), (2, 1), dilation=(2, 1), padding=(1, -1))
     net.conv("curve", "gate", channels, dilated, 2 - channels % 2, table=net.lines(SEGMENTS))
     shuffle = Select(torch.tensor(rng.permutation(channels)), torch.tensor([0]), torch.tensor([2, -1, 1]))
     net.add("shuffled", "curve", shuffle, row, plane=(1, 3))
     normalized = rows.layer_norm_fields(channels, 1e-5, 8) | {"lines": Lines(*net.values(10, 2, channels))}
-    net.add("norm", "shuffled", LayerNorm(1e-5), row, **normalized)
+    net.add("norm", "shuffled", LayerNorm(1e-5), row, 1, **normalized)
     net.conv("keys", "norm", channels, Window((1, 3)), gain=1 / 16, low=WEIGHT_MIN, high=WEIGHT_MAX)
     unbiased = {"bias": torch.tensor([0])}
     net.add("scores", "norm", Product("keys", "keys"), (3, 1, 3), 1 / (128 * channels**0.5), **unbiased)
