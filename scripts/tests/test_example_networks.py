@@ -27,7 +27,7 @@ def exported(cee):
 
 
 @pytest.fixture
-def simulated(cee):
+def simulated(cee, record_property):
     """On the default array, at batch 1, with the memory's default latency. Every layer must be bit-exact."""
 
     def simulate(name, *arguments):
@@ -35,6 +35,7 @@ def simulated(cee):
         assert done.json, done.err
         assert done.json["bit_exact"], done.json["failure"]
         assert done.status == 0
+        record_property("figures", {key: done.json[key] for key in ("cycles", "macs", "utilization", "worst_input")})
         return done.json
 
     return simulate

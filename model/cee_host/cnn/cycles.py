@@ -10,7 +10,7 @@ from cee_host.layout import MEMORY_LATENCY
 _RANGE_CYCLES = 3  # a range walker's pace
 _BURST = 16
 # Cycles through the control logic and the bus's registers, beside the memory's own latency.
-_LAUNCH, _LOAD_TURN, _LOAD_PATH, _PASS_TURN, _WRITE_PATH = 20, 5, 14, 6, 10
+_LAUNCH, _LOAD_TURN, _LOAD_PATH, _PASS_TURN, _WRITE_PATH = 20, 5, 14, 6, 5
 
 
 def predict(program: Program, latency: int = MEMORY_LATENCY) -> list[int]:
