@@ -6,10 +6,11 @@ from statistics import median
 import pytest
 
 from cee_cli.synthesis import clock, slices
-from cee_cli.synthesis.area import Area
+from cee_cli.synthesis.area import Area, within_budget
 from cee_cli.synthesis.resources import Block, Resources, by_block, total
-from cee_host import design
-from cee_model.folder import load_model
+from cee_host import design, system
+from cee_host.cnn.engine import Engine
+from cee_model.folder import SHIPPED, load_model
 from cee_tb.toolchain.yosys import YosysError
 
 
@@ -71,3 +72,18 @@ def test_two_pes_route_at_135_mhz(paper_size):
     for route in routes:
         assert route.used["MULT18X18D"] == 8 * (2 * 3 + 1)
         assert route.logic_ns + route.routing_ns == pytest.approx(1000 / route.mhz, abs=0.05)
+
+
+@pytest.mark.signoff
+def test_the_large_engine_fits_beside_the_pipeline():
+    engine, config = Engine.sized(64, 64), load_model(SHIPPED).config
+    blocks = by_block("cnn_engine", engine.parameters).values()
+    assert total(blocks).dsp == engine.dsps
+    assert within_budget(total([*blocks, *Area.of(config, system.choose_lanes(config)).blocks.values()]))
+
+
+@pytest.mark.signoff
+def test_a_small_cnn_engine_routes_at_120_mhz():
+    piece = slices.cnn()
+    clocks = [clock.route(piece.top, piece.parameters, seed, placer=piece.placer).mhz for seed in piece.seeds]
+    assert median(clocks) >= 120

@@ -11,7 +11,7 @@ from tabulate import tabulate
 
 from cee_cli.benchmarks import paper
 from cee_cli.synthesis import clock, slices
-from cee_cli.synthesis.area import BUDGET, Area
+from cee_cli.synthesis.area import BUDGET, Area, within_budget
 from cee_cli.synthesis.resources import XCKU115, Block, Resources, by_block, total
 from cee_host import design
 from cee_host.cnn.engine import Engine
@@ -31,11 +31,12 @@ def run(args: Namespace) -> bool:
     area = Area.of(network, lanes, rtl)
     print("Synthesizing the CNN engine", file=sys.stderr)
     cnn = by_block("cnn_engine", engine.parameters, rtl)
+    both_fit = within_budget(total([*area.blocks.values(), *cnn.values()]))
     clocks = (_clock(piece, rtl) for piece in routed)  # lazily, so that the tables come first
 
     if args.json:
         facts = {"lanes": lanes, "classes": network.classes, "dsp_per_lane_layer": area.dsp_per_lane_layer}
-        facts |= {"fits": area.fits, "most_classes": area.most_classes}
+        facts |= {"fits": area.fits, "most_classes": area.most_classes, "both_fit": both_fit}
         print(json.dumps({**_counts(area.blocks), **facts, "cnn": _counts(cnn), "clocks": [*clocks]}))
         return True
     print(f"Accelerator, {lanes} lanes, {network.layers} layers, {network.classes} classes (synthesized)")
@@ -43,7 +44,8 @@ def run(args: Namespace) -> bool:
     print(f"\n{area.dsp_per_lane_layer:.3g} DSPs for each lane and layer.")
     verdict = "It fits" if area.fits else "It does NOT fit"
     print(f"{verdict} in {BUDGET:.0%} of the device. The most classes that do: {area.most_classes} (derived).")
-    print(f"\nCNN engine, {engine.vec_size}x{engine.cu_num} (synthesized)\n{_table(cnn)}", flush=True)
+    print(f"\nCNN engine, {engine.vec_size}x{engine.cu_num} (synthesized)\n{_table(cnn)}")
+    print(f"\nTogether they {'fit' if both_fit else 'do NOT fit'} in {BUDGET:.0%} of the device.", flush=True)
     for found in clocks:
         print(f"\n{_describe(found)}")
     return True

@@ -11,6 +11,10 @@ from cee_model.config import MAX_CLASSES, Config
 BUDGET = 0.75  # of each resource, which leaves room for a memory controller and for routing
 
 
+def within_budget(resources: Resources) -> bool:
+    return all(used <= BUDGET * limit for used, limit in zip(resources, XCKU115, strict=True))
+
+
 @dataclass(frozen=True)
 class Area:
     config: Config
@@ -27,7 +31,7 @@ class Area:
 
     @property
     def fits(self) -> bool:
-        return all(used <= BUDGET * limit for used, limit in zip(self.whole, XCKU115, strict=True))
+        return within_budget(self.whole)
 
     @property
     def dsp_per_lane_layer(self) -> float:
