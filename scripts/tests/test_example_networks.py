@@ -20,7 +20,8 @@ HALVES = ([0.5], [0.5])  # ViT's mean and deviation
 @pytest.fixture
 def exported(cee):
     def export(name):
-        subprocess.run([sys.executable, Path(__file__).parents[1] / "export_networks.py", ".", name], check=True)
+        script = Path(__file__).parents[1] / "export_networks.py"
+        subprocess.run([sys.executable, script, ".", name], check=True, stdout=subprocess.DEVNULL)
         return load_onnx(Path(f"{name}.onnx"))
 
     return export
