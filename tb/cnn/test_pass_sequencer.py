@@ -54,13 +54,15 @@ class Sequencer(Bench):
         self.done += 1
 
 
-@scenario(30_000)
+@scenario(50_000)
 async def a_pass_waits_for_its_loads_and_then_for_its_results(dut):
     bench, drain = Sequencer(dut), settings()["DRAIN"]
     await bench.start()
     for after in [2**26 - 1, *(1 << bit for bit in range(26)), *(random.randint(1, 2**26 - 1) for _ in range(104))]:
         scan = random.randint(1, 4)
         await bench.run(after, bench.done < 27 or chance(0.3), scan, random.choice([0, scan + drain + chance(0.5) * 3]))
+    while bench.done < 1030:
+        await bench.run(0, False, 1, 0)
 
 
 @scenario(5_000)

@@ -55,6 +55,8 @@ async def ties_largest_shifts_and_large_products(dut):
     for shift in (0, 1, 9, 22):
         for below in (0, 1):
             plan(timetable, GUARD, INT16, (near_ties << shift) - below, 1, GUARD + shift, 5)
+    for bit in range(GUARD):  # each of the sum's fraction bits decides a tie with the addend's
+        plan(timetable, 0, INT16, torch.tensor([0, 1 << bit]), 1, GUARD, 64 - (1 << bit))
     for total, factor in itertools.product((-(2**top), 2**top - 1), (-(2**17), 2**17 - 1)):
         plan(timetable, 0, INT17, total, factor, torch.arange(MAX_SHIFT + 1), 0)
     powers = 2 ** torch.arange(top)

@@ -1,6 +1,5 @@
 """The encoder on the CNN engine, and the accelerator on the tokens that it wrote, in one simulation."""
 
-import random
 from pathlib import Path
 
 import numpy as np
@@ -89,16 +88,16 @@ def test_a_fault_in_the_accelerator_is_named(run, live_reader, edited_rtl):
 
 @pytest.mark.signoff
 @pytest.mark.only("verilator")
-def test_bert_on_twenty_real_sentences(run, seed):
-    """The longest of FewFC, and short ones of its test set. Without that corpus, the project's own stand in."""
+def test_bert_on_twenty_real_sentences(run):
+    """The longest of FewFC, and its shortest. Without that corpus, the project's own stand in."""
     if FEWFC.is_dir():
         train, test = ([s.text for s in sentences_of(read_corpus(FEWFC / f"{x}.json"))] for x in ("train", "test"))
     else:
         test = [line.split("\t")[0] for line in (ROOT / "model/data/two-events.tsv").read_text().splitlines()]
         train = ["".join(test).replace("。", "；")[:510]]
     longest = max(train, key=lambda text: max(len(each.text) for each in split_sentences(text)))
-    texts = [longest, *random.Random(seed).sample([text for text in test if len(text) <= 32], 19)]
+    texts = [longest, *sorted({*train, *test}, key=lambda text: (len(text), text))[:19]]
     reader = load_text_model()
-    done = run(reader, SHIPPED, texts, engine=system.choose_engine())
+    done = run(reader, SHIPPED, texts, engine=system.choose_engine(64))
     assert len(done.job.batches[0].pieces[0].text) > 400
     assert_equals_the_integer_model(done, reader, texts)

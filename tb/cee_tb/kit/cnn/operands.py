@@ -60,6 +60,8 @@ class Steps:
         count, channels, size = weights.shape
         taps = Engine.sized(size, size).taps
         own = corner_biased(rng, (count, taps, channels))
+        if mode == "largest" and rng.random() < 0.7:  # terms that differ only in their low bits
+            own = own[:1] ^ torch.tensor(rng.integers(0, 2 ** rng.choice([1, 2, 3, 6, 10]), own.shape))
         x = (corner_biased(rng, (count, size)) if fill is None else fill.expand(count, size)) * (mode == "dense")
         excess = _paired(x).cumsum(0)
         if mode == "dense":
