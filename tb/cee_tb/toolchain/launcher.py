@@ -12,7 +12,7 @@ from cocotb_tools import config
 from cee_tb.toolchain import tools
 from cee_tb.toolchain.build import Build
 
-# cocotb reads these, and one left over from another project must not change a run. COVERAGE is also the Makefile's word.
+# cocotb reads these, and one left over from another project, or from `make test COVERAGE=1`, must not change a run.
 _WITHHELD_PREFIXES = ("COCOTB_", "GPI_", "PYGPI_", "CEE_BENCH")
 _WITHHELD = ("TESTCASE", "MODULE", "TOPLEVEL", "RANDOM_SEED", "COVERAGE")
 
