@@ -12,9 +12,10 @@ from cocotb_tools import config
 from cee_tb.toolchain import tools
 from cee_tb.toolchain.build import Build
 
-# cocotb reads these, and one left over from another project, or from `make test COVERAGE=1`, must not change a run.
-_WITHHELD_PREFIXES = ("COCOTB_", "GPI_", "PYGPI_", "CEE_BENCH")
-_WITHHELD = ("TESTCASE", "MODULE", "TOPLEVEL", "RANDOM_SEED", "COVERAGE")
+# cocotb reads these, and one left over from another project must not change a run.
+# Those that start with COVERAGE would trace a bench's Python in every cycle, which is slow.
+_WITHHELD_PREFIXES = ("COCOTB_", "GPI_", "PYGPI_", "CEE_BENCH", "COVERAGE")
+_WITHHELD = ("TESTCASE", "MODULE", "TOPLEVEL", "RANDOM_SEED")
 
 
 def command(build: Build, product: Path, seed: int) -> list[str]:
