@@ -24,10 +24,14 @@ def plain_conv(
     return plain_layer(name, source, Conv(window, 1, weights), (channels[1], *window.size), **fields)
 
 
+def plain_port(name: str, shape: Shape) -> Port:
+    return Port(name, name, shape, shape)
+
+
 def plain_network(inputs: Mapping[str, Shape], *layers: Layer) -> Network:
     """Its outputs are the layers that no other reads."""
     shapes = {**inputs, **{layer.name: layer.shape for layer in layers}}
-    ports = {name: Port(name, name, shape, shape) for name, shape in shapes.items()}
+    ports = {name: plain_port(name, shape) for name, shape in shapes.items()}
     read = {name for layer in layers for name in layer.reads}
     return Network(
         inputs=tuple(ports[name] for name in inputs),

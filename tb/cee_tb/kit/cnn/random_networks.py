@@ -24,7 +24,6 @@ from cee_model.cnn.graph import (
     Operand,
     Pair,
     Pool,
-    Port,
     Product,
     Select,
     Shape,
@@ -33,7 +32,7 @@ from cee_model.cnn.graph import (
 )
 from cee_model.cnn.network import GUARD, MAX_ALIGN, MAX_BIAS, MAX_SCALE, MAX_SHIFT, SEGMENTS, Layer, Lines, Network
 from cee_model.errors import InputError
-from cee_tb.kit.cnn.plain_networks import plain_layer, plain_network
+from cee_tb.kit.cnn.plain_networks import plain_layer, plain_network, plain_port
 from cee_tb.kit.stimulus import corner_biased
 
 _CORES = ("dense", "grouped", "depthwise", "max", "sum", "select", "keys", "values")
@@ -79,7 +78,7 @@ class _Builder:
         whole = plain_network({name: self.shape(name) for name in self.inputs}, *self.layers)
         constants = {name: self.tensors[name] for name in self.constants}
         # An output that later layers read keeps its memory, and may be token-major.
-        inner = [Port(layer.name, layer.name, layer.shape, layer.shape) for layer in self.layers if self.chance(0.1)]
+        inner = [plain_port(layer.name, layer.shape) for layer in self.layers if self.chance(0.1)]
         outputs = tuple(dict.fromkeys([*whole.outputs, *inner]))
         return replace(whole, outputs=outputs, constants=constants, fracs=dict.fromkeys(self.tensors, 0))
 

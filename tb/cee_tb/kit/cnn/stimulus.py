@@ -10,9 +10,9 @@ from torch import Tensor
 
 from cee_model.arithmetic import WEIGHT_MAX, WEIGHT_MIN
 from cee_model.cnn import rows
-from cee_model.cnn.graph import Conv, Core, LayerNorm, Operand, Pool, Port, Product, Select, Shape, Softmax, Window
+from cee_model.cnn.graph import Conv, Core, LayerNorm, Operand, Pool, Product, Select, Shape, Softmax, Window
 from cee_model.cnn.network import GUARD, SEGMENTS, SLOPE_FRAC, Layer, Lines, Network
-from cee_tb.kit.cnn.plain_networks import plain_layer
+from cee_tb.kit.cnn.plain_networks import plain_layer, plain_port
 
 INPUT = "input"
 _SHIFT = 16
@@ -50,7 +50,7 @@ class _Layers:
 
     def network(self) -> Network:
         """Every layer is an output, so that none is overwritten."""
-        given, *outputs = (Port(name, name, shape, shape) for name, shape in self.shapes.items())
+        given, *outputs = (plain_port(name, shape) for name, shape in self.shapes.items())
         fracs = dict.fromkeys(self.shapes, 8)
         return Network(inputs=(given,), layers=tuple(self.layers), outputs=tuple(outputs), fracs=fracs)
 
